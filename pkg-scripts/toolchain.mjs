@@ -1,0 +1,67 @@
+// Puts Rust with its wasm target, Node and wasm-bindgen on the PATH.
+
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { addToPath, cache, exec, output, root } from "./shell.mjs";
+
+const PINNED_RUST = "1.96.0";
+const PINNED_NODE = "24";
+const OLDEST_NODE = "22.19";
+
+const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
+const oldestRust = /^rust-version = "(.+)"/m.exec(manifest)?.[1] ?? PINNED_RUST;
+const bindgen = /^wasm-bindgen = "=(.+)"/m.exec(manifest)?.[1] ?? "";
+
+export function prepareToolchain() {
+  const missing = missingTools();
+  if (missing.length > 0) addCondaEnvironment(missing);
+  addWasmBindgen();
+  addToPath(join(root, "node_modules", ".bin"));
+}
+
+/**
+ * @param {string | undefined} printed
+ * @param {string} oldest
+ */
+function isAtLeast(printed, oldest) {
+  const version = /\d+\.\d+/.exec(printed ?? "")?.[0];
+  return version !== undefined && version.localeCompare(oldest, "en", { numeric: true }) >= 0;
+}
+
+function missingTools() {
+  const wasmLibraries = output("rustc", ["--print", "target-libdir", "--target", "wasm32-unknown-unknown"]);
+  const hasRust =
+    wasmLibraries !== undefined &&
+    existsSync(wasmLibraries) &&
+    isAtLeast(output("rustc", ["--version"]), oldestRust) &&
+    ["clippy", "fmt"].every((tool) => output("cargo", [tool, "--version"]));
+  const rust = `Rust ${oldestRust} or later (https://rustup.rs), then: rustup target add wasm32-unknown-unknown`;
+  const hasNode = isAtLeast(output("node", ["--version"]), OLDEST_NODE);
+  return [...(hasRust ? [] : [rust]), ...(hasNode ? [] : [`Node ${OLDEST_NODE} or later (https://nodejs.org)`])];
+}
+
+/** @param {string[]} missing */
+function addCondaEnvironment(missing) {
+  const prefix = join(cache, `rust-${PINNED_RUST}-node-${PINNED_NODE}`);
+  const ready = join(prefix, ".ready");
+  if (!existsSync(ready)) {
+    if (!output("micromamba", ["--version"])) {
+      throw new Error(`Install these, or install micromamba and they will be set up for you:\n- ${missing.join("\n- ")}`);
+    }
+    console.error(`Installing Rust ${PINNED_RUST} and Node ${PINNED_NODE} from conda-forge into ${prefix}`);
+    rmSync(prefix, { recursive: true, force: true });
+    const packages = [`rust=${PINNED_RUST}`, `rust-std-wasm32-unknown-unknown=${PINNED_RUST}`, `nodejs=${PINNED_NODE}`];
+    exec("micromamba", ["create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages]);
+    writeFileSync(ready, "");
+  }
+  addToPath(join(prefix, "bin"));
+}
+
+function addWasmBindgen() {
+  const prefix = join(cache, `wasm-bindgen-${bindgen}`);
+  addToPath(join(prefix, "bin"));
+  if (output("wasm-bindgen", ["--version"])?.split(" ")[1] === bindgen) return;
+  console.error(`Building wasm-bindgen ${bindgen} into ${prefix}. This takes a few minutes, once.`);
+  // A debug build is a minute quicker to make, and only a second slower to run.
+  exec("cargo", ["install", "wasm-bindgen-cli", "--version", bindgen, "--bin", "wasm-bindgen", "--debug", "--root", prefix]);
+}

@@ -1,0 +1,94 @@
+//! `mcpwire`.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::json;
+use wasm_bindgen::prelude::*;
+use web_sys::AbortSignal;
+
+use super::host::{JsHost, until_aborted};
+use super::values::{from_json, to_js};
+use crate::config::{self, CheckOptions, Input, Listings, Lock, McpTool};
+use crate::mcp;
+
+type Env = HashMap<String, String>;
+
+fn input(text: &str, is_text: bool) -> Input<'_> {
+    if is_text { Input::Text(text) } else { Input::Value(text) }
+}
+
+fn check_options(json: &str) -> Result<CheckOptions, JsValue> {
+    let options: CheckOptions = from_json("options", json)?;
+    if options.lock.as_ref().is_some_and(|lock| !lock.is_readable()) {
+        return Err(js_sys::TypeError::new(
+            "Invalid options: the lock's version is not one that this release reads.",
+        )
+        .into());
+    }
+    Ok(options)
+}
+
+#[wasm_bindgen]
+pub fn check(text: &str, is_text: bool, options: &str) -> Result<JsValue, JsValue> {
+    Ok(to_js(&config::check(input(text, is_text), &check_options(options)?)))
+}
+
+#[wasm_bindgen]
+pub fn fix(text: &str, options: &str) -> Result<JsValue, JsValue> {
+    Ok(to_js(&config::fix(text, check_options(options)?.target)))
+}
+
+#[wasm_bindgen]
+pub fn convert(text: &str, is_text: bool, options: &str) -> Result<String, JsValue> {
+    Ok(json!(config::convert(input(text, is_text), &from_json("options", options)?)).to_string())
+}
+
+#[wasm_bindgen(js_name = readServers)]
+pub fn read_servers(text: &str, is_text: bool, options: &str) -> Result<String, JsValue> {
+    Ok(json!(config::read_servers(input(text, is_text), &check_options(options)?)).to_string())
+}
+
+/// Throws the list of diagnostics if the config has errors.
+#[wasm_bindgen]
+pub fn build(servers: &str, options: &str, env: &str) -> Result<String, JsValue> {
+    let built = config::build(
+        Input::Value(servers),
+        from_json("options", options)?,
+        &from_json::<Env>("env", env)?,
+    );
+    built.map(|built| json!(built).to_string()).map_err(|diagnostics| to_js(&diagnostics))
+}
+
+#[wasm_bindgen]
+pub fn redact(text: &str) -> String {
+    config::redact(text)
+}
+
+/// Throws the list of diagnostics if the server cannot be read.
+#[wasm_bindgen]
+pub fn permissions(server: &str, tools: &str) -> Result<JsValue, JsValue> {
+    match config::read_server(Input::Value(server), None) {
+        (Some(server), _) => {
+            Ok(to_js(&config::permissions(&server, &from_json::<Vec<McpTool>>("tools", tools)?)))
+        }
+        (None, diagnostics) => Err(to_js(&diagnostics)),
+    }
+}
+
+#[wasm_bindgen]
+pub fn lock(listings: &str) -> Result<String, JsValue> {
+    Ok(json!(Lock::new(&from_json::<Listings>("listings", listings)?)).to_string())
+}
+
+#[wasm_bindgen]
+pub async fn probe(
+    server: String,
+    options: String,
+    env: String,
+    signal: Option<AbortSignal>,
+) -> Result<String, JsValue> {
+    let (options, env) = (from_json("options", &options)?, from_json::<Env>("env", &env)?);
+    let probing = mcp::probe(Rc::new(JsHost::default()), Input::Value(&server), &options, &env);
+    Ok(json!(until_aborted(signal.as_ref(), probing).await?).to_string())
+}

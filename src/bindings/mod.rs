@@ -1,0 +1,17 @@
+//! The only Rust that knows of JavaScript. Each feature is one wasm build.
+//!
+//! Users' own JSON crosses as text: serde-wasm-bindgen would overflow the stack on a cycle, and
+//! would let a key named `__proto__` set a prototype.
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "config")]
+mod config;
+#[cfg(any(feature = "config", feature = "worker"))]
+mod host;
+#[cfg(feature = "stream")]
+mod stream;
+#[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
+mod values;
+#[cfg(feature = "worker")]
+mod worker;

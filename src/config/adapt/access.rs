@@ -1,0 +1,121 @@
+//! Carries filters and approvals to a target without giving the model more than it had.
+
+use super::{Adaptation, Widening};
+use crate::config::diagnostic::Report;
+use crate::config::entry::{Entry, Layout};
+use crate::config::keys::quoted;
+use crate::config::policy::{Policy, Selection};
+use crate::config::rules::{access_widened, setting_changed};
+use crate::config::server::Approval;
+use crate::config::target::{Support, Target};
+
+pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
+    let target = to.target;
+    let mut policy = Policy::of(&entry.server);
+    let mut denied = std::mem::take(&mut entry.denied);
+    let has_patterns =
+        entry.layout == Layout::Desktop && denied.iter().any(|name| name.contains('*'));
+    let keeps_deny_list = target == Target::Anthropic && !has_patterns;
+
+    let needs_names = (policy.visible.read_only.is_some()
+        && target.filter_support() != Support::Yes)
+        || (!denied.is_empty() && policy.visible.names.is_none() && !keeps_deny_list)
+        || (!target.can_ask() && !policy.asks_never());
+    if let Some(tools) = to.listing.filter(|_| needs_names) {
+        policy = policy.pinned_to(tools);
+        let message = "The filter now names the tools in the listing, so a tool that the server adds later stays hidden.";
+        report.info(&setting_changed::RULE, &entry.at("allowed_tools"), message);
+    }
+    if let Some(names) = &mut policy.visible.names {
+        let denied = std::mem::take(&mut denied);
+        names.retain(|name| {
+            !denied
+                .iter()
+                .any(|pattern| pattern == name || (has_patterns && matches(pattern, name)))
+        });
+    }
+
+    let mut widen = |field: &str, loss: &str, remedy: &str| {
+        report_widening(entry, to, field, loss, remedy, report)
+    };
+    let by_name = "Name the tools in `allowed_tools`, or pass the server's listing";
+    if !denied.is_empty() && !keeps_deny_list {
+        widen(
+            "allowed_tools",
+            "has no such deny-list, so the denied tools would be exposed",
+            by_name,
+        );
+        denied.retain(|name| target == Target::Anthropic && !name.contains('*'));
+    }
+    if policy.visible.read_only.is_some()
+        && !policy.visible.is_nothing()
+        && target.filter_support() == Support::No
+    {
+        widen(
+            "allowed_tools",
+            "has no `read_only` filter, so other tools would be exposed",
+            by_name,
+        );
+        policy.visible.read_only = None;
+    }
+    if policy.visible.is_nothing() && target == Target::Xai {
+        widen("allowed_tools", "reads an empty allow-list as every tool", "Remove the server");
+    }
+    if !target.can_ask() && !policy.asks_never() {
+        let remedy =
+            "Set `require_approval` to \"never\", or allow only the tools that run unasked";
+        widen(
+            "require_approval",
+            "cannot ask for approval, so tools that ask would run unasked",
+            remedy,
+        );
+    }
+    if target == Target::Groq && matches!(policy.require_approval(), Approval::PerTool(_)) {
+        policy.unasked = if policy.asks_never() {
+            Selection::default()
+        } else {
+            let message = "Groq documents no per-tool approval, so every tool now asks.";
+            report.warning(&setting_changed::RULE, &entry.at("require_approval"), message);
+            Selection::nothing()
+        };
+    }
+
+    policy.apply_to(&mut entry.server);
+    entry.server.require_approval.take_if(|_| !target.can_ask());
+    entry.denied = denied;
+}
+
+fn report_widening(
+    entry: &Entry,
+    to: &Adaptation,
+    field: &str,
+    loss: &str,
+    remedy: &str,
+    report: &mut Report,
+) {
+    let problem = format!("{}: {} {loss}.", quoted(entry.label()), to.target);
+    let message = match to.widening {
+        Widening::Allowed => problem,
+        Widening::Impossible => format!("{problem} {remedy}."),
+        Widening::Refused => format!("{problem} {remedy}; or accept it with `allow_widening`."),
+    };
+    report.error_if(
+        to.widening != Widening::Allowed,
+        &access_widened::RULE,
+        &entry.at(field),
+        message,
+    );
+}
+
+/// Matches as `mcp-remote` does: `*` is any text, and case does not count.
+fn matches(pattern: &str, name: &str) -> bool {
+    let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
+    between
+        .and_then(|text| {
+            middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
+        })
+        .is_some()
+}

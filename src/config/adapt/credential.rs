@@ -1,0 +1,87 @@
+//! Puts a token where the target wants it, in the form that it wants.
+
+use crate::config::diagnostic::Report;
+use crate::config::entry::Entry;
+use crate::config::keys::quoted;
+use crate::config::rules::secret_in_saved_agent::holds_secret;
+use crate::config::rules::{cannot_convert, setting_lost};
+use crate::config::server::Server;
+use crate::config::target::{Support, Target};
+
+pub fn adapt(entry: &mut Entry, target: Target, report: &mut Report) {
+    if target.support("headers") != Support::Yes {
+        entry.server.lift_bearer_header();
+    }
+    let server = &mut entry.server;
+    let has_one_source = server.authorization_header().is_none();
+    match target {
+        Target::Agents => {
+            server.authorization = server.authorization.as_ref().map(|token| token.with_bearer())
+        }
+        Target::SavedAgent => return leave_secrets_out(entry, report),
+        // These document only the header. Connectors take no such header.
+        Target::Azure | Target::Xai | Target::Groq
+            if server.connector_id.is_none() && has_one_source =>
+        {
+            if let Some(token) = server.authorization.take() {
+                server.headers.get_or_insert_default().shift_insert(
+                    0,
+                    "Authorization".into(),
+                    token.with_bearer(),
+                );
+            }
+        }
+        _ => {}
+    }
+    if target.support("headers") == Support::No
+        && entry.server.headers.take().is_some_and(|headers| !headers.is_empty())
+    {
+        let message = format!(
+            "{} needs headers, and {target} sends only a bearer token. The relay's `/mcp` proxy can add them.",
+            quoted(entry.label())
+        );
+        report.error(&cannot_convert::RULE, &entry.at("headers"), message);
+    }
+}
+
+/// A saved agent is readable by anyone with the API key, so its secrets must live elsewhere.
+fn leave_secrets_out(entry: &mut Entry, report: &mut Report) {
+    if entry.server.authorization.take().is_some() {
+        let message = "A saved agent holds no token, so it is left out. Put it in a vault, and give each session `vault_ids`.";
+        report.warning(&setting_lost::RULE, &entry.at("authorization"), message);
+    }
+    let secret_headers: Vec<_> = entry
+        .server
+        .headers()
+        .filter(|(name, value)| holds_secret(name, value))
+        .map(|(name, _)| name.clone())
+        .collect();
+    for name in secret_headers {
+        let message = format!(
+            "A saved agent's headers are not secret, so {} is left out. Use a vault, or set it on each session.",
+            quoted(&name)
+        );
+        report.warning(&setting_lost::RULE, &entry.at_place(("headers", Some(&name))), message);
+        entry.server.remove_header(&name);
+    }
+    if let Some(env) = entry.server.env.take().filter(|env| !env.is_empty()) {
+        let message = "A saved agent holds no values, so these names move to `env_vars`. Set them in the session's environment.";
+        report.warning(&setting_lost::RULE, &entry.at("env"), message);
+        let names = entry.server.env_vars.take().into_iter().flatten().chain(env.into_keys());
+        entry.server.env_vars =
+            Some(names.collect::<indexmap::IndexSet<_>>().into_iter().collect());
+    }
+}
+
+impl Server {
+    /// Moves an `Authorization: Bearer …` header into `authorization`, which every target has a place for.
+    pub(in crate::config) fn lift_bearer_header(&mut self) {
+        if let Some((_, value)) = self
+            .authorization_header()
+            .filter(|(_, value)| value.has_bearer() && self.authorization.is_none())
+        {
+            self.authorization = Some(value.bare());
+            self.remove_header("authorization");
+        }
+    }
+}

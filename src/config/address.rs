@@ -1,0 +1,92 @@
+//! What a URL says about who can reach it, and which of its parts may be secret.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use url::{Host, Url};
+
+use super::secret::{is_secret_name, looks_like_key};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Loopback,
+    Private,
+    Public,
+}
+
+/// Parses an `http` or `https` URL. The error completes "The URL …" and never quotes it.
+pub fn parse(text: &str) -> Result<Url, String> {
+    // The WHATWG parser forgives these; the providers' parsers do not.
+    if text.contains(char::is_whitespace) {
+        return Err("holds a space or a line break".into());
+    }
+    match text.split_once("://") {
+        None => Err("must start with `https://`".into()),
+        Some((scheme, _)) if !["http", "https"].contains(&scheme.to_ascii_lowercase().as_str()) => {
+            Err("must use `https` or `http`".into())
+        }
+        Some(_) => Url::parse(text).map_err(|error| format!("is not valid: {error}")),
+    }
+}
+
+pub fn reach(url: &Url) -> Reach {
+    match url.host() {
+        Some(Host::Ipv4(address)) => reach_v4(address),
+        Some(Host::Ipv6(address)) => reach_v6(address),
+        Some(Host::Domain(name)) => reach_name(name.trim_end_matches('.')),
+        None => Reach::Private,
+    }
+}
+
+fn reach_v4(address: Ipv4Addr) -> Reach {
+    match address.octets() {
+        [0 | 127, ..] => Reach::Loopback,
+        // Carrier-grade NAT (Tailscale too), benchmarking, multicast and reserved ranges.
+        [100, 64..=127, ..] | [198, 18..=19, ..] | [224..=255, ..] => Reach::Private,
+        _ if address.is_private() || address.is_link_local() => Reach::Private,
+        _ => Reach::Public,
+    }
+}
+
+fn reach_v6(address: Ipv6Addr) -> Reach {
+    match address.to_ipv4() {
+        Some(embedded) => reach_v4(embedded),
+        None if address.is_unique_local() || address.is_unicast_link_local() => Reach::Private,
+        None => Reach::Public,
+    }
+}
+
+fn reach_name(name: &str) -> Reach {
+    let under = |zones: &[&str]| {
+        zones.iter().find_map(|zone| {
+            name.strip_suffix(zone).filter(|rest| rest.is_empty() || rest.ends_with('.'))
+        })
+    };
+    if under(&["localhost", "localhost.localdomain", "localtest.me", "lvh.me"]).is_some() {
+        Reach::Loopback
+    } else if !name.contains('.')
+        || under(&["local", "internal", "lan", "home.arpa", "svc"]).is_some()
+    {
+        Reach::Private
+    } else if let Some(spelt) = under(&["nip.io", "sslip.io"]) {
+        // These zones answer with the address that the name spells.
+        let parts: Vec<_> = spelt.split(['.', '-']).collect();
+        parts
+            .windows(4)
+            .rev()
+            .find_map(|four| four.join(".").parse().ok())
+            .map_or(Reach::Public, reach_v4)
+    } else {
+        Reach::Public
+    }
+}
+
+/// The parts of a URL that look like credentials.
+pub fn secret_parts(url: &Url) -> Vec<&str> {
+    let user = [url.username(), url.password().unwrap_or_default()];
+    let segments = url.path().split('/').filter(|segment| looks_like_key(segment));
+    let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+    let values = pairs
+        .filter(|(key, value)| is_secret_name(key) || looks_like_key(value))
+        .map(|(_, value)| value);
+    user.into_iter().chain(segments).chain(values).filter(|part| !part.is_empty()).collect()
+}

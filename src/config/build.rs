@@ -1,0 +1,167 @@
+//! `build`: servers in, a request body out.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::adapt::{Adaptation, Widening};
+use super::diagnostic::{Diagnostic, Report, child};
+use super::document::{Document, is_whole_request, tools_path};
+use super::entry::{Entry, Layout};
+use super::rules::{self, bearer_in_token, invalid_value, missing_secret};
+use super::secret::Env;
+use super::server::Server;
+use super::shape::Shape;
+use super::target::Target;
+use super::text::{Input, Source};
+use super::tool::{Listings, McpTool};
+use super::{dialects, schema};
+
+#[derive(Deserialize)]
+pub struct BuildOptions {
+    pub target: Target,
+    pub request: Option<Map<String, Value>>,
+    pub listings: Option<Listings>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Built {
+    pub body: Value,
+    pub headers: Map<String, Value>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Paths in the diagnostics lead into `servers` (`/0/…`) or into the request (`/environment`).
+pub fn build(
+    servers: Input,
+    options: BuildOptions,
+    env: &dyn Env,
+) -> Result<Built, Vec<Diagnostic>> {
+    let BuildOptions { target, request, listings } = options;
+    let mut report = Report::default();
+    let source = Source::parse(servers, &mut report)?;
+    if target == Target::Relay || !source.value.is_array() {
+        report.error(
+            &invalid_value::RULE,
+            "",
+            "`build` takes a list of servers, and a provider as its target.",
+        );
+    }
+    let servers = source.value.as_array().into_iter().flatten().enumerate();
+    let mut entries: Vec<_> = servers
+        .filter_map(|(index, server)| {
+            read_entry(server, &child("", index), target, Some(env), &mut report)
+        })
+        .collect();
+    for entry in &mut entries {
+        let listing =
+            listings.as_ref().and_then(|listings| listings.get(entry.label())).map(Vec::as_slice);
+        Adaptation { target, listing, widening: Widening::Impossible }.apply(entry, &mut report);
+    }
+
+    let mut body = Value::Object(request.unwrap_or_default());
+    let mut given = body.clone();
+    if given.pointer(tools_path(target)).is_none() {
+        dialects::write_into(&mut given, &[], target);
+    }
+    let mut request_report = Report::default();
+    let mut document = Document::read(&given, target, &mut request_report);
+    document.request = is_whole_request(&given).then_some(&given);
+    document.listings = listings.as_ref();
+    dialects::write_into(&mut body, &entries, target);
+    document.entries.append(&mut entries);
+    report.findings.append(&mut request_report.findings);
+    rules::run(&document, &mut report);
+
+    let has_errors = report.has_errors();
+    let diagnostics = place(&source, &given, report);
+    if has_errors {
+        return Err(diagnostics);
+    }
+    Ok(Built { body, headers: dialects::http_headers(&document.entries, target), diagnostics })
+}
+
+/// Places each finding in the servers or in the request, whichever its path leads into.
+fn place(servers: &Source, request: &Value, mut report: Report) -> Vec<Diagnostic> {
+    let leads_into_request =
+        |path: &str| path.trim_start_matches('/').starts_with(|c: char| !c.is_ascii_digit());
+    let in_request: Vec<_> = report
+        .findings
+        .extract_if(.., |finding| leads_into_request(&finding.diagnostic.path))
+        .collect();
+    let mut diagnostics = servers.diagnostics(report);
+    diagnostics.extend(in_request.into_iter().map(|finding| {
+        let mut diagnostic = finding.diagnostic;
+        while request.pointer(&diagnostic.path).is_none() {
+            diagnostic.path.truncate(diagnostic.path.rfind('/').unwrap_or(0));
+        }
+        diagnostic
+    }));
+    diagnostics
+}
+
+/// Reads a [`Server`], with its references resolved if there is an `env`, and its token bare.
+fn read_entry(
+    value: &Value,
+    path: &str,
+    target: Target,
+    env: Option<&dyn Env>,
+    report: &mut Report,
+) -> Option<Entry> {
+    // A Responses entry is a server with a tag, and people pass one as the other.
+    let mut value = value.clone();
+    if value["type"] == "mcp" {
+        value.as_object_mut()?.shift_remove("type");
+    }
+    let mut entry = Entry::new(
+        Shape { target, report }.read(&value, &schema::SERVER, path)?,
+        path,
+        Layout::Flat,
+    );
+    let mut server = std::mem::take(&mut entry.server);
+    if let Some(env) = env {
+        server.resolve(env, |place, variable| {
+            let message = format!(
+                "The environment variable {} is not set, or is empty.",
+                super::keys::quoted(variable)
+            );
+            report.error(&missing_secret::RULE, &entry.at_place(place), message);
+        });
+    }
+    if let Some(token) = server.authorization.as_mut().filter(|token| token.has_bearer()) {
+        *token = token.bare();
+        let message = "`authorization` is the bare token, so its `Bearer ` was dropped. Each target gets the form that it wants.";
+        report.warning(&bearer_in_token::RULE, &entry.at("authorization"), message);
+    }
+    entry.server = server;
+    Some(entry)
+}
+
+/// One server with its references resolved if there is an `env`, and what a reader should know of it.
+pub fn read_server(input: Input, env: Option<&dyn Env>) -> (Option<Server>, Vec<Diagnostic>) {
+    let mut report = Report::default();
+    match Source::parse(input, &mut report) {
+        Ok(source) => {
+            let entry = read_entry(&source.value, "", Target::Responses, env, &mut report);
+            (
+                entry.filter(|_| !report.has_errors()).map(|entry| entry.server),
+                source.diagnostics(report),
+            )
+        }
+        Err(diagnostics) => (None, diagnostics),
+    }
+}
+
+/// A server as one of the target's tools, or why it cannot be one.
+pub fn entry_for(
+    server: Server,
+    target: Target,
+    listing: Option<&[McpTool]>,
+) -> Result<Value, String> {
+    let mut report = Report::default();
+    let mut entry = Entry::new(server, "", Layout::Flat);
+    Adaptation { target, listing, widening: Widening::Impossible }.apply(&mut entry, &mut report);
+    match report.findings.into_iter().find(|finding| finding.diagnostic.is_error()) {
+        Some(finding) => Err(finding.diagnostic.message),
+        None => Ok(dialects::write_tool(&entry, target)),
+    }
+}

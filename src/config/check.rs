@@ -1,0 +1,132 @@
+//! `check` and `fix`.
+
+use serde::{Deserialize, Serialize};
+
+use super::diagnostic::{Diagnostic, Report};
+use super::dialects::desktop;
+use super::document::{Document, detect};
+use super::entry::{Entry, Layout};
+use super::lock::Lock;
+use super::relay::RelayConfig;
+use super::rules::{self, desktop_config};
+use super::server::Server;
+use super::target::Target;
+use super::text::{self, Input, Source};
+use super::tool::{Listings, McpTool};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CheckOptions {
+    pub target: Option<Target>,
+    pub listings: Option<Listings>,
+    pub lock: Option<Lock>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Checked {
+    pub ok: bool,
+    pub target: Target,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Fixed {
+    pub ok: bool,
+    pub text: String,
+    /// What is left, with ranges into the fixed text.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub fn check(input: Input, options: &CheckOptions) -> Checked {
+    inspect(input, options).0
+}
+
+/// A relay's config, if it has no errors.
+pub fn read_relay(input: Input) -> Result<RelayConfig, Vec<Diagnostic>> {
+    let (checked, relay) =
+        inspect(input, &CheckOptions { target: Some(Target::Relay), ..CheckOptions::default() });
+    relay.filter(|_| checked.ok).ok_or(checked.diagnostics)
+}
+
+/// The findings that bear on whether `target` can connect to a server and find its tools.
+pub fn check_connection(
+    server: &Server,
+    target: Target,
+    listing: Option<&[McpTool]>,
+    legacy_sse: bool,
+) -> Vec<Diagnostic> {
+    let entry = Entry { legacy_sse, ..Entry::new(server.clone(), "", Layout::Flat) };
+    let listings =
+        listing.map(|tools| Listings::from([(server.server_label.clone(), tools.to_vec())]));
+    let document = Document { listings: listings.as_ref(), ..Document::new(target, Vec::new()) };
+    let mut report = Report::default();
+    let checks = [
+        rules::server_address::check,
+        rules::invalid_url::check,
+        rules::invalid_header::check,
+        rules::unexpanded_placeholder::check,
+        rules::unreachable_url::check,
+        rules::insecure_url::check,
+        rules::unknown_tool::check,
+    ];
+    checks.iter().for_each(|check| check(&entry, &document, &mut report));
+    // Once the server has answered, its path is no longer a hint.
+    if legacy_sse {
+        rules::sse_server::check(&entry, &document, &mut report);
+    }
+    report.findings.into_iter().map(|finding| finding.diagnostic).collect()
+}
+
+fn inspect(input: Input, options: &CheckOptions) -> (Checked, Option<RelayConfig>) {
+    let mut report = Report::default();
+    let source = match Source::parse(input, &mut report) {
+        Ok(source) => source,
+        Err(diagnostics) => {
+            return (
+                Checked {
+                    ok: false,
+                    target: options.target.unwrap_or(Target::Responses),
+                    diagnostics,
+                },
+                None,
+            );
+        }
+    };
+    let target = options.target.unwrap_or_else(|| detect(&source.value));
+    let mut relay = None;
+    if desktop::is_desktop_file(&source.value) {
+        let message = "This is a desktop client's file, which no provider reads. Convert it first.";
+        report.error(&desktop_config::RULE, "", message);
+    } else {
+        let document = Document {
+            listings: options.listings.as_ref(),
+            lock: options.lock.as_ref(),
+            ..Document::read(&source.value, target, &mut report)
+        };
+        rules::run(&document, &mut report);
+        relay = document.relay;
+    }
+    (Checked { ok: !report.has_errors(), target, diagnostics: source.diagnostics(report) }, relay)
+}
+
+pub fn fix(text: &str, target: Option<Target>) -> Fixed {
+    // One fix can uncover another, as when a renamed key's value is judged for the first time.
+    const MOST_PASSES: usize = 8;
+    let options = CheckOptions { target, ..CheckOptions::default() };
+    let mut text = text.to_owned();
+    let mut checked = check(Input::Text(&text), &options);
+    for _ in 0..MOST_PASSES {
+        let mut safe = checked
+            .diagnostics
+            .iter()
+            .filter_map(|found| found.fix.as_ref())
+            .filter(|fix| fix.safe)
+            .peekable();
+        if safe.peek().is_none() {
+            break;
+        }
+        text = text::apply(&text, safe);
+        checked = check(Input::Text(&text), &options);
+    }
+    Fixed { ok: checked.ok, text, diagnostics: checked.diagnostics }
+}

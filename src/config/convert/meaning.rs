@@ -1,0 +1,119 @@
+//! Writes out what an entry means where it came from, since defaults differ between providers.
+
+use serde_json::Value;
+
+use crate::config::diagnostic::Report;
+use crate::config::entry::Entry;
+use crate::config::keys::quoted;
+use crate::config::policy::Policy;
+use crate::config::rules::{invalid_label, setting_changed, setting_lost, unknown_key};
+use crate::config::server::Approval;
+use crate::config::target::{Family, Target};
+
+pub struct Origin<'a> {
+    /// None for a desktop client's file.
+    pub from: Option<Target>,
+    /// Whether the caller named the source, rather than leaving it to be detected.
+    pub is_stated: bool,
+    pub request: Option<&'a Value>,
+}
+
+impl Origin<'_> {
+    pub fn make_explicit(&self, entry: &mut Entry, to: Target, report: &mut Report) {
+        self.state_approval(entry);
+        self.state_failure_mode(entry, to, report);
+        self.free_token(entry, to);
+        rename(entry, self.from, to, report);
+        if self.from == Some(Target::Xai) && Policy::of(&entry.server).visible.is_nothing() {
+            let message = "xAI reads an empty allow-list as every tool. It is converted as no tools; remove it to allow them all.";
+            report.warning(&setting_changed::RULE, &entry.at("allowed_tools"), message);
+        }
+        let has_vaults = self.request.is_some_and(|request| request["vault_ids"].get(0).is_some());
+        let server = &entry.server;
+        let may_use_vault = server.authorization.is_none()
+            && server.credential_id.is_none()
+            && !server.runs_in_environment();
+        if has_vaults && may_use_vault && to != Target::Agents {
+            let message = format!(
+                "If a vault holds the credential for {}, it is not carried over.",
+                quoted(entry.label())
+            );
+            report.warning(&setting_lost::RULE, &entry.path, message);
+        }
+    }
+
+    pub fn state_approval(&self, entry: &mut Entry) {
+        let runs_unasked = match self.from {
+            // Only the model's name sets these apart from OpenAI, and that is too little to stop asking.
+            Some(Target::Xai | Target::Groq) => self.is_stated,
+            Some(from) => !from.can_ask(),
+            // Desktop clients ask before a tool runs.
+            None => false,
+        };
+        entry.server.require_approval.get_or_insert(if runs_unasked {
+            Approval::NEVER
+        } else {
+            Approval::ALWAYS
+        });
+    }
+
+    /// Agents carry on without a server that is down; everything else fails the request.
+    fn state_failure_mode(&self, entry: &mut Entry, to: Target, report: &mut Report) {
+        let Some(from) = self.from.filter(|_| entry.server.required.is_none()) else { return };
+        match (from.family() == Family::Agents, to.family()) {
+            (false, Family::Agents) => entry.server.required = Some(true),
+            (true, Family::Relay) => entry.server.required = Some(false),
+            (true, Family::Responses | Family::Anthropic) => {
+                let message = format!(
+                    "Agents carry on if {} is down, but {to} fails the request.",
+                    quoted(entry.label())
+                );
+                report.info(&setting_lost::RULE, &entry.path, message);
+            }
+            _ => {}
+        }
+    }
+
+    /// Leaves a bearer token bare in `authorization`, and any other scheme in a header.
+    pub fn free_token(&self, entry: &mut Entry, to: Target) {
+        let server = &mut entry.server;
+        let is_header_value = self.from.is_some_and(|from| from.family() == Family::Agents)
+            && server.authorization_header().is_none();
+        match server.authorization.take() {
+            Some(value) if is_header_value && value.has_scheme() && !value.has_bearer() => {
+                server.headers.get_or_insert_default().insert("Authorization".into(), value);
+            }
+            token => server.authorization = token.map(|token| token.bare()),
+        }
+        if self.from != Some(to) {
+            server.lift_bearer_header();
+        }
+    }
+}
+
+/// Desktop clients and some providers take names that the Responses API refuses.
+fn rename(entry: &mut Entry, from: Option<Target>, to: Target, report: &mut Report) {
+    let label = entry.label();
+    let must_be_plain = from.is_none()
+        || label.is_empty()
+        || matches!(to.family(), Family::Responses | Family::Relay);
+    if must_be_plain && !invalid_label::is_valid(label) {
+        let plain = invalid_label::repaired(label);
+        report.warning(
+            &setting_changed::RULE,
+            &entry.at("server_label"),
+            format!("The label {} becomes `{plain}`.", quoted(label)),
+        );
+        entry.server.server_label = plain;
+    }
+}
+
+/// In a conversion, a key that nobody knows is a key that is lost.
+pub fn note_dropped_keys(report: &mut Report) {
+    for finding in &mut report.findings {
+        let diagnostic = &mut finding.diagnostic;
+        if diagnostic.code == unknown_key::RULE.code && !diagnostic.is_error() {
+            diagnostic.message.push_str(" It is left out.");
+        }
+    }
+}

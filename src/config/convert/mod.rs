@@ -1,0 +1,118 @@
+//! `convert`: one dialect in, another out.
+
+mod meaning;
+mod request;
+mod servers;
+mod to_relay;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::adapt::{Adaptation, Widening};
+use super::diagnostic::{Diagnostic, Report};
+use super::dialects::{self, desktop};
+use super::document::{Document, detect};
+use super::rules::{self, cannot_convert};
+use super::shape::Shape;
+use super::target::{Family, Target};
+use super::text::{Input, Source};
+use super::tool::Listings;
+pub use servers::read_servers;
+
+#[derive(Deserialize)]
+pub struct ConvertOptions {
+    pub to: Target,
+    pub from: Option<Target>,
+    pub listings: Option<Listings>,
+    #[serde(default)]
+    pub allow_widening: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Converted {
+    pub ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<Map<String, Value>>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Converted {
+    fn refused(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { ok: false, body: None, headers: None, diagnostics }
+    }
+}
+
+/// Reads a provider's config, or a desktop client's file, which has no target.
+fn read_any<'a>(
+    value: &'a Value,
+    from: Option<Target>,
+    report: &mut Report,
+) -> (Option<Target>, Document<'a>) {
+    if desktop::is_desktop_file(value) {
+        let entries = desktop::read(value, &mut Shape { target: Target::Relay, report });
+        return (None, Document::new(Target::Relay, entries));
+    }
+    let from = from.unwrap_or_else(|| detect(value));
+    (Some(from), Document::read(value, from, report))
+}
+
+pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
+    let mut report = Report::default();
+    let source = match Source::parse(input, &mut report) {
+        Ok(source) => source,
+        Err(diagnostics) => return Converted::refused(diagnostics),
+    };
+    let (value, to) = (&source.value, options.to);
+    let (from, read) = read_any(value, options.from, &mut report);
+    if read.entries.is_empty() && !report.has_errors() {
+        report.error(&cannot_convert::RULE, "", "The input has no MCP servers to convert.");
+    }
+    meaning::note_dropped_keys(&mut report);
+    let read_findings = report.findings.len();
+
+    let mut body = request::carry_over(value, from, to, &mut report);
+    let origin = meaning::Origin { from, is_stated: options.from.is_some(), request: read.request };
+    let mut entries = read.entries;
+    for entry in &mut entries {
+        let label = entry.label().to_owned();
+        origin.make_explicit(entry, to, &mut report);
+        let is_named = |other: &String| *other == label || other == entry.label();
+        let widening = if options.allow_widening.iter().any(is_named) {
+            Widening::Allowed
+        } else {
+            Widening::Refused
+        };
+        let listing = options
+            .listings
+            .as_ref()
+            .and_then(|listings| listings.get(&label).or(listings.get(entry.label())));
+        Adaptation { target: to, listing: listing.map(Vec::as_slice), widening }
+            .apply(entry, &mut report);
+    }
+    request::follow_entries(&mut body, &entries, to, &mut report);
+    if to.family() == Family::Relay {
+        to_relay::write(&mut body, &mut entries, &origin, &mut report);
+    } else {
+        dialects::write_into(&mut body, &entries, to);
+    }
+
+    let headers = dialects::http_headers(&entries, to);
+    let request = super::document::is_whole_request(&body).then_some(&body);
+    rules::run(
+        &Document { request, listings: options.listings.as_ref(), ..Document::new(to, entries) },
+        &mut report,
+    );
+    // Later findings describe the output, so their repairs do not fit the input's text.
+    report.findings.iter_mut().skip(read_findings).for_each(|finding| finding.repair = None);
+    if report.has_errors() {
+        return Converted::refused(source.diagnostics(report));
+    }
+    Converted {
+        ok: true,
+        body: Some(body),
+        headers: Some(headers),
+        diagnostics: source.diagnostics(report),
+    }
+}

@@ -1,0 +1,110 @@
+//! The rest of a request: what survives a conversion besides the servers.
+
+use serde_json::{Map, Value, json};
+
+use crate::config::diagnostic::{Report, child};
+use crate::config::document::{is_mcp, is_request, is_whole_request, tools_path};
+use crate::config::entry::Entry;
+use crate::config::keys::quoted;
+use crate::config::rules::{setting_changed, setting_lost};
+use crate::config::target::{Family, Target};
+
+/// The fields of a session's agent that a saved agent has too.
+const AGENT_FIELDS: [&str; 9] = [
+    "model",
+    "name",
+    "instructions",
+    "reasoning",
+    "text",
+    "service_tier",
+    "multi_agent",
+    "default_environment",
+    "tools",
+];
+
+/// The input without its MCP entries, as far as the target can use it.
+pub fn carry_over(input: &Value, from: Option<Target>, to: Target, report: &mut Report) -> Value {
+    let Some(from) = from else { return json!({}) };
+    if from == Target::Relay {
+        return if to == Target::Relay { input.clone() } else { json!({}) };
+    }
+    let mut rest = match input {
+        Value::Array(tools) if from == Target::Agents => json!({ "agent": { "tools": tools } }),
+        Value::Array(tools) => json!({ "tools": tools }),
+        _ if is_request(input) => input.clone(),
+        _ => json!({}),
+    };
+    if let Some(Value::Array(tools)) = rest.pointer_mut(tools_path(from)) {
+        tools.retain(|tool| !is_mcp(tool));
+    }
+    if let Some(Value::Array(servers)) = rest.get_mut("mcp_servers") {
+        servers.clear();
+    }
+    if let Some(fields) = rest.as_object_mut() {
+        fields.shift_remove("$schema");
+    }
+    match (from, to) {
+        (Target::Agents, Target::SavedAgent) => {
+            let lost =
+                rest.as_object().into_iter().flat_map(Map::keys).filter(|key| *key != "agent");
+            for key in lost {
+                let message = format!(
+                    "{} belongs to a session, not to a saved agent, so it is left out.",
+                    quoted(key)
+                );
+                report.warning(&setting_lost::RULE, &child("", key), message).on_key();
+            }
+            rest.get("agent").filter(|agent| agent.is_object()).cloned().unwrap_or(json!({}))
+        }
+        (Target::SavedAgent, Target::Agents) => {
+            let fields = rest.as_object().cloned().unwrap_or_default().into_iter();
+            let (agent, session): (Map<_, _>, Map<_, _>) =
+                fields.partition(|(key, _)| AGENT_FIELDS.contains(&key.as_str()));
+            let mut request = Value::Object(session);
+            request["agent"] = agent.into();
+            request
+        }
+        _ if from.family() == to.family() => rest,
+        _ => {
+            if is_whole_request(&rest)
+                || rest.pointer(tools_path(from)).is_some_and(|tools| tools.get(0).is_some())
+            {
+                let message = format!(
+                    "Only the MCP servers are converted: the other fields and tools do not carry over to {to}."
+                );
+                report.warning(&setting_lost::RULE, "", message);
+            }
+            json!({})
+        }
+    }
+}
+
+/// Says what the request around these entries will need, when the output is not that request.
+pub fn follow_entries(body: &mut Value, entries: &[Entry], to: Target, report: &mut Report) {
+    if is_whole_request(body) {
+        return;
+    }
+    for entry in entries {
+        let server = &entry.server;
+        let needs = [
+            (
+                server.defer_loading == Some(true) && to.family() == Family::Responses,
+                "defer_loading",
+                "a `tool_search` tool",
+            ),
+            (
+                server.credential_id.is_some() && to == Target::Agents,
+                "credential_id",
+                "its vault in `vault_ids`",
+            ),
+            (server.runs_in_environment() && to == Target::Agents, "command", "an `environment`"),
+        ];
+        for (_, field, need) in needs.into_iter().filter(|(applies, ..)| *applies) {
+            report.info(
+                &setting_changed::RULE,
+                &entry.at(field),
+                format!("The request for this server needs {need}."),
+            );
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `readServers`: any config's servers in the one model, ready for `probe`, `permissions` or `build`.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::meaning::Origin;
+use super::read_any;
+use crate::config::adapt::{Adaptation, Widening, access};
+use crate::config::check::CheckOptions;
+use crate::config::diagnostic::{Diagnostic, Report};
+use crate::config::target::Target;
+use crate::config::text::{Input, Source};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Servers {
+    pub ok: bool,
+    /// None for a desktop client's file.
+    pub target: Option<Target>,
+    pub servers: Vec<Found>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Found {
+    pub path: String,
+    pub server: Map<String, Value>,
+}
+
+pub fn read_servers(input: Input, options: &CheckOptions) -> Servers {
+    let mut report = Report::default();
+    let source = match Source::parse(input, &mut report) {
+        Ok(source) => source,
+        Err(diagnostics) => return Servers { diagnostics, ..Servers::default() },
+    };
+    let (target, document) = read_any(&source.value, options.target, &mut report);
+    let origin = Origin { from: target, is_stated: options.target.is_some(), request: None };
+    // Half-read servers would be wider than their author meant.
+    let entries = if report.has_errors() { Vec::new() } else { document.entries };
+    let servers = entries.into_iter().map(|mut entry| {
+        origin.state_approval(&mut entry);
+        origin.free_token(&mut entry, Target::Relay);
+        let listing = options
+            .listings
+            .as_ref()
+            .and_then(|listings| listings.get(entry.label()))
+            .map(Vec::as_slice);
+        access::adapt(
+            &mut entry,
+            &Adaptation { target: Target::Relay, listing, widening: Widening::Impossible },
+            &mut report,
+        );
+        Found { server: entry.server.fields(), path: entry.path }
+    });
+    let servers = servers.collect();
+    Servers { ok: !report.has_errors(), target, servers, diagnostics: source.diagnostics(report) }
+}

@@ -1,0 +1,129 @@
+//! Writes a relay config that is safe to commit: every secret becomes an `{env}` reference.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::meaning::Origin;
+use crate::config::address::secret_parts;
+use crate::config::diagnostic::Report;
+use crate::config::dialects::desktop::variable_name;
+use crate::config::dialects::write_tool;
+use crate::config::entry::Entry;
+use crate::config::redact::redact_url;
+use crate::config::rules::{self, setting_changed};
+use crate::config::secret::{Secret, may_be_secret_header};
+use crate::config::target::Target;
+
+const CLIENT_TOKEN: &str = "RELAY_TOKEN";
+
+pub fn write(body: &mut Value, entries: &mut [Entry], origin: &Origin, report: &mut Report) {
+    if body.get("clients").is_none() {
+        *body = json!({ "upstream": upstream(origin), "clients": [client(origin)] });
+    }
+    let mut names = Names::default();
+    names.reserve(body);
+    entries.iter().for_each(|entry| names.reserve(&entry.server.fields().into()));
+
+    for entry in entries.iter_mut() {
+        let url_holds_secret = entry.url().is_some_and(|url| {
+            !secret_parts(&url).is_empty() || redact_url(url.as_str()) != url.as_str()
+        });
+        let mut server = std::mem::take(&mut entry.server);
+        let label = server.server_label.clone();
+        server.for_each_secret(|place, secret| {
+            let role = match place {
+                ("server_url", _) if url_holds_secret => "URL",
+                ("authorization", _) => "TOKEN",
+                ("headers", Some(name)) if may_be_secret_header(name) => name,
+                _ => return,
+            };
+            names.replace(secret, &format!("{label}_{role}"), &entry.at_place(place), report);
+        });
+        entry.server = server;
+    }
+    body["servers"] = entries.iter().map(|entry| write_tool(entry, Target::Relay)).collect();
+
+    // A relay config that is converted to itself has secrets of its own.
+    let clients = (0..body["clients"].as_array().map_or(0, Vec::len))
+        .map(|index| format!("/clients/{index}/token"));
+    let headers =
+        body["upstream"]["headers"].as_object().into_iter().flat_map(|headers| headers.keys());
+    let headers = headers
+        .filter(|name| may_be_secret_header(name))
+        .map(|name| crate::config::diagnostic::child("/upstream/headers", name));
+    for path in clients.chain(headers).chain(["/upstream/api_key".to_owned()]).collect::<Vec<_>>() {
+        if let Some(value @ Value::String(_)) = body.pointer_mut(&path) {
+            let mut secret = Secret::default();
+            names.replace(&mut secret, path.trim_start_matches('/'), &path, report);
+            *value = json!(secret);
+        }
+    }
+}
+
+fn upstream(origin: &Origin) -> Value {
+    let (target, key) = match origin.from {
+        Some(Target::Oci) => (Target::Oci, "OCI"),
+        Some(Target::Azure) => (Target::Azure, "AZURE_OPENAI"),
+        Some(Target::Xai) => (Target::Xai, "XAI"),
+        Some(Target::Groq) => (Target::Groq, "GROQ"),
+        _ => (Target::Responses, "OPENAI"),
+    };
+    let mut upstream =
+        json!({ "target": target, "api_key": Secret::env(format!("{key}_API_KEY")) });
+    if matches!(target, Target::Oci | Target::Azure) {
+        upstream["base_url"] = json!(Secret::env(format!("{key}_BASE_URL")));
+    }
+    if target == Target::Oci {
+        upstream["headers"] = json!({ "OpenAI-Project": Secret::env("OCI_PROJECT") });
+    }
+    let model = origin
+        .request
+        .and_then(|request| request["model"].as_str().or(request["agent"]["model"].as_str()));
+    if let Some(model) = model.filter(|_| origin.from != Some(Target::Anthropic)) {
+        upstream["models"] = json!([model]);
+    }
+    upstream
+}
+
+fn client(origin: &Origin) -> Value {
+    let route = match origin.from {
+        Some(Target::Agents | Target::SavedAgent) => "agents",
+        _ => "responses",
+    };
+    json!({ "name": "app", "token": Secret::env(CLIENT_TOKEN), "routes": [route] })
+}
+
+/// Variable names in use. Two secrets under one name would send a token to the wrong server.
+#[derive(Default)]
+struct Names(HashSet<String>);
+
+impl Names {
+    fn reserve(&mut self, value: &Value) {
+        self.0.extend(value["env"].as_str().map(str::to_owned));
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| self.reserve(item)),
+            Value::Object(fields) => fields.values().for_each(|field| self.reserve(field)),
+            _ => {}
+        }
+    }
+
+    fn replace(&mut self, secret: &mut Secret, wanted: &str, path: &str, report: &mut Report) {
+        let Some(value) = secret.literal() else { return };
+        let base = rules::unexpanded_placeholder::variable(value)
+            .map_or_else(|| variable_name(wanted), str::to_owned);
+        let numbered = (self.0.len()..).map(|number| format!("{base}_{number}"));
+        let name = [base.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| !self.0.contains(name))
+            .unwrap_or_default();
+        self.0.insert(name.clone());
+        report.info(
+            &setting_changed::RULE,
+            path,
+            format!("This value is now read from `{name}`. Set that secret on the worker."),
+        );
+        *secret = Secret::env(name);
+    }
+}

@@ -1,0 +1,160 @@
+//! Findings as rules report them, and diagnostics as users get them.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::rules::Rule;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The provider is known to refuse it, or it cannot work.
+    Error,
+    Warning,
+    Info,
+}
+
+/// UTF-16 offsets, as JavaScript and editors count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Range {
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Diagnostic {
+    pub code: String,
+    pub severity: Severity,
+    pub message: String,
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<Range>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Fix {
+    pub title: String,
+    pub safe: bool,
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Edit {
+    pub range: Range,
+    pub text: String,
+}
+
+impl Diagnostic {
+    pub fn new(code: &str, severity: Severity, path: &str, message: String) -> Self {
+        Self { code: code.into(), severity, message, path: path.into(), range: None, fix: None }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// A repair of the value at a finding's path. None repeats the value, which may be a secret.
+#[derive(Clone, Debug)]
+pub enum Change {
+    RenameKey(String),
+    Replace(Value),
+    AddField(&'static str, Value),
+    RemoveField,
+    Prepend(&'static str),
+    /// Drops this many bytes from the start of a string.
+    DropStart(usize),
+}
+
+#[derive(Debug)]
+pub struct Repair {
+    pub title: String,
+    pub safe: bool,
+    pub change: Change,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub diagnostic: Diagnostic,
+    pub on_key: bool,
+    pub repair: Option<Repair>,
+}
+
+impl Finding {
+    /// Points at the key instead of its value.
+    pub fn on_key(&mut self) -> &mut Self {
+        self.on_key = true;
+        self
+    }
+
+    /// A safe fix keeps what the author plainly meant; any other is only offered.
+    pub fn fix(&mut self, safe: bool, title: impl Into<String>, change: Change) {
+        self.repair = Some(Repair { title: title.into(), safe, change });
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    unreadable: HashSet<String>,
+}
+
+impl Report {
+    pub fn add(
+        &mut self,
+        rule: &Rule,
+        severity: Severity,
+        path: &str,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let diagnostic = Diagnostic::new(rule.code, severity, path, message.into());
+        let index = self.findings.len();
+        self.findings.push(Finding { diagnostic, on_key: false, repair: None });
+        &mut self.findings[index]
+    }
+
+    pub fn error(&mut self, rule: &Rule, path: &str, message: impl Into<String>) -> &mut Finding {
+        self.add(rule, Severity::Error, path, message)
+    }
+
+    pub fn warning(&mut self, rule: &Rule, path: &str, message: impl Into<String>) -> &mut Finding {
+        self.add(rule, Severity::Warning, path, message)
+    }
+
+    pub fn info(&mut self, rule: &Rule, path: &str, message: impl Into<String>) -> &mut Finding {
+        self.add(rule, Severity::Info, path, message)
+    }
+
+    /// An error where the refusal is `known`, else a warning.
+    pub fn error_if(
+        &mut self,
+        known: bool,
+        rule: &Rule,
+        path: &str,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        self.add(rule, if known { Severity::Error } else { Severity::Warning }, path, message)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.diagnostic.is_error())
+    }
+
+    /// Notes that a value was reported and left out, so that no rule calls it missing as well.
+    pub fn mark_unreadable(&mut self, path: &str) {
+        self.unreadable.insert(path.to_owned());
+    }
+
+    pub fn is_unreadable(&self, path: &str) -> bool {
+        self.unreadable.contains(path)
+    }
+}
+
+/// Extends a JSON Pointer (RFC 6901) by one key or index.
+pub fn child(path: &str, key: impl ToString) -> String {
+    format!("{path}/{}", key.to_string().replace('~', "~0").replace('/', "~1"))
+}

@@ -1,0 +1,261 @@
+//! Anthropic's Messages API, which splits an entry into a server and a toolset.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::config::diagnostic::child;
+use crate::config::document::{Located, is_request};
+use crate::config::entry::{Entry, Layout};
+use crate::config::keys::quoted;
+use crate::config::rules::{deprecated_setting, invalid_value, unpaired_toolset};
+use crate::config::schema::inlined;
+use crate::config::secret::Secret;
+use crate::config::server::{AllowedTools, Server};
+use crate::config::shape::Shape;
+
+pub static SERVER: LazyLock<Value> = LazyLock::new(|| with_tag(inlined::<UrlServer>(), "url"));
+pub static TOOLSET: LazyLock<Value> =
+    LazyLock::new(|| with_tag(inlined::<Toolset>(), "mcp_toolset"));
+
+/// A remote MCP server. A toolset in `tools` must name it.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default, deny_unknown_fields)]
+struct UrlServer {
+    /// The server's name, which its toolset repeats.
+    name: String,
+    /// The public `https` URL of the MCP endpoint.
+    #[schemars(required)]
+    url: Option<Secret>,
+    /// The bare access token, with no `Bearer ` before it.
+    authorization_token: Option<Secret>,
+    /// The filter of the deprecated `mcp-client-2025-04-04` beta.
+    tool_configuration: Option<ToolConfiguration>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ToolConfiguration {
+    enabled: Option<bool>,
+    allowed_tools: Option<Vec<String>>,
+}
+
+/// Chooses which of a server's tools the model gets.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
+pub struct Toolset {
+    /// The `name` of an entry in `mcp_servers`.
+    mcp_server_name: String,
+    /// The settings of every tool that `configs` does not name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default_config: Option<ToolConfig>,
+    /// Settings by tool name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    configs: Option<IndexMap<String, ToolConfig>>,
+    /// A prompt cache breakpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<Map<String, Value>>,
+    /// A pinned listing, used instead of asking the server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Vec<Map<String, Value>>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+struct ToolConfig {
+    /// Whether the model gets the tool. True by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enabled: Option<bool>,
+    /// Loads the definition only when tool search asks for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defer_loading: Option<bool>,
+}
+
+fn with_tag(mut schema: Value, tag: &str) -> Value {
+    schema["properties"]["type"] =
+        json!({ "type": "string", "const": tag, "description": "The kind of this object." });
+    if let Some(required) = schema["required"].as_array_mut() {
+        required.insert(0, "type".into());
+    }
+    schema
+}
+
+impl Toolset {
+    /// The settings that no other dialect can hold.
+    pub fn own_settings(&self) -> impl Iterator<Item = &'static str> {
+        let defers_one =
+            self.configs.iter().flatten().any(|(_, config)| config.defer_loading.is_some());
+        let settings = [
+            (self.cache_control.is_some(), "`cache_control`"),
+            (self.tools.is_some(), "the pinned tool definitions"),
+            (defers_one, "`defer_loading` for single tools"),
+        ];
+        settings.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name)
+    }
+
+    fn restrict(self, entry: &mut Entry) {
+        let default = self.default_config.unwrap_or_default();
+        let switched = |to: bool| {
+            let configs = self.configs.iter().flatten();
+            configs
+                .filter(|(_, config)| config.enabled == Some(to))
+                .map(|(name, _)| name.clone())
+                .collect::<Vec<_>>()
+        };
+        let pinned = self.tools.as_ref().map(|tools| {
+            tools
+                .iter()
+                .filter_map(|tool| Some(tool.get("name")?.as_str()?.to_owned()))
+                .collect::<Vec<_>>()
+        });
+        let allowed = if default.enabled == Some(false) {
+            let mut names = switched(true);
+            names.retain(|name| pinned.as_ref().is_none_or(|pinned| pinned.contains(name)));
+            Some(names)
+        } else {
+            entry.denied = switched(false);
+            pinned
+        };
+        entry.server.allowed_tools =
+            allowed.map(AllowedTools::Names).or(entry.server.allowed_tools.take());
+        entry.server.defer_loading = default.defer_loading;
+        entry.toolset = Some(self);
+    }
+}
+
+pub fn read(input: &Value, tools: &[Located], shape: &mut Shape) -> Vec<Entry> {
+    let is_request = is_request(input);
+    let (mut servers, toolsets): (Vec<_>, Vec<_>) =
+        tools.iter().cloned().partition(|(_, tool)| !is_request && tool["type"] != "mcp_toolset");
+    match &input["mcp_servers"] {
+        Value::Array(listed) => {
+            servers.extend(
+                listed
+                    .iter()
+                    .enumerate()
+                    .map(|(index, server)| (child("/mcp_servers", index), server)),
+            );
+        }
+        Value::Null => {}
+        _ => {
+            _ = shape.report.error(
+                &invalid_value::RULE,
+                "/mcp_servers",
+                "Expected a list of servers.",
+            )
+        }
+    }
+    let mut entries: Vec<_> =
+        servers.iter().filter_map(|(path, server)| read_server(server, path, shape)).collect();
+    let by_name: HashMap<_, _> = entries
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(index, entry)| (entry.label().to_owned(), index))
+        .collect();
+    // Servers or toolsets given on their own have nothing to pair with.
+    let must_pair = is_request || (!entries.is_empty() && !toolsets.is_empty());
+
+    for (path, toolset) in &toolsets {
+        let Some(toolset) = shape.read::<Toolset>(toolset, &TOOLSET, path) else { continue };
+        let (name_path, name) = (child(path, "mcp_server_name"), quoted(&toolset.mcp_server_name));
+        let problem = match by_name
+            .get(&toolset.mcp_server_name)
+            .and_then(|index| entries.get_mut(*index))
+        {
+            Some(entry) if entry.toolset.is_some() => {
+                format!("The server {name} already has a toolset. Merge the two.")
+            }
+            Some(entry) if entry.layout != Layout::Anthropic(entry.path.clone()) => {
+                format!(
+                    "The server {name} has `tool_configuration`, and no beta takes both that and a toolset."
+                )
+            }
+            Some(entry) => {
+                entry.layout = Layout::Anthropic(child(path, "configs"));
+                toolset.restrict(entry);
+                continue;
+            }
+            None => format!("No entry in `mcp_servers` is named {name}."),
+        };
+        if must_pair && !shape.report.is_unreadable(&name_path) {
+            shape.report.error(&unpaired_toolset::RULE, &name_path, problem);
+        }
+    }
+    // The deprecated beta has no toolsets at all.
+    let is_deprecated_form = toolsets.is_empty()
+        && servers.iter().any(|(_, server)| server["tool_configuration"].is_object());
+    for entry in
+        entries.iter().filter(|entry| must_pair && !is_deprecated_form && entry.toolset.is_none())
+    {
+        let message = format!("Add an `mcp_toolset` for {} to `tools`.", quoted(entry.label()));
+        shape.report.error(&unpaired_toolset::RULE, &entry.path, message);
+    }
+    entries
+}
+
+fn read_server(value: &Value, path: &str, shape: &mut Shape) -> Option<Entry> {
+    let read: UrlServer = shape.read(value, &SERVER, path)?;
+    let mut filter_path = path.to_owned();
+    let allowed_tools = read.tool_configuration.and_then(|filter| {
+        let message = "`tool_configuration` needs the deprecated `mcp-client-2025-04-04` beta. Converting to `anthropic` writes a toolset instead.";
+        shape.report.warning(&deprecated_setting::RULE, &child(path, "tool_configuration"), message).on_key();
+        filter_path.push_str("/tool_configuration/allowed_tools");
+        if filter.enabled == Some(false) { Some(Vec::new()) } else { filter.allowed_tools }
+    });
+    let server = Server {
+        server_label: read.name,
+        server_url: read.url,
+        authorization: read.authorization_token,
+        allowed_tools: allowed_tools.map(AllowedTools::Names),
+        ..Server::default()
+    };
+    Some(Entry::new(server, path, Layout::Anthropic(filter_path)))
+}
+
+pub fn write_server(entry: &Entry) -> Value {
+    let mut server =
+        json!({ "type": "url", "name": entry.label(), "url": entry.server.server_url });
+    if let Some(token) = &entry.server.authorization {
+        server["authorization_token"] = json!(token);
+    }
+    server
+}
+
+pub fn write_toolset(entry: &Entry) -> Value {
+    let toolset = entry.toolset.clone().unwrap_or_else(|| {
+        let (names, enabled) = match &entry.server.allowed_tools {
+            Some(AllowedTools::Names(names)) => (names, true),
+            _ => (&entry.denied, false),
+        };
+        let default = ToolConfig {
+            enabled: enabled.then_some(false),
+            defer_loading: entry.server.defer_loading,
+        };
+        let config = ToolConfig { enabled: Some(enabled), defer_loading: None };
+        Toolset {
+            default_config: Some(default).filter(|default| *default != ToolConfig::default()),
+            configs: (!names.is_empty())
+                .then(|| names.iter().map(|name| (name.clone(), config)).collect()),
+            ..Toolset::default()
+        }
+    });
+    let mut written = json!(Toolset { mcp_server_name: entry.label().to_owned(), ..toolset });
+    if let Some(fields) = written.as_object_mut() {
+        fields.shift_insert(0, "type".into(), "mcp_toolset".into());
+    }
+    written
+}
+
+/// The oldest current beta that has every feature which the entries use.
+pub fn beta(entries: &[Entry]) -> &'static str {
+    let pins_tools = entries
+        .iter()
+        .filter_map(|entry| entry.toolset.as_ref())
+        .any(|toolset| toolset.tools.is_some());
+    if pins_tools { "mcp-client-2026-09-15" } else { "mcp-client-2025-11-20" }
+}

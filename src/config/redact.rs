@@ -1,0 +1,268 @@
+//! `redact`: the same text with its secrets masked, and its layout kept.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
+use serde_json::Value;
+
+use super::secret::{is_secret_name, looks_like_key, may_be_secret_header, without_bearer};
+use super::text::lenient_ast;
+use crate::scrub::MASK;
+
+/// What the strings under a key are.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Plain,
+    Secret,
+    /// A map whose every value is secret.
+    Secrets,
+    Url,
+    /// A command line.
+    Words,
+    /// A JSON Schema or a tool's definition, where `token` is only the name of a property.
+    Schema,
+}
+
+pub fn redact(text: &str) -> String {
+    let (bom, body) = text.split_at(if text.starts_with('\u{feff}') { 3 } else { 0 });
+    let parsed = lenient_ast(body).filter(|parsed| {
+        matches!(parsed.value, Some(ast::Value::Object(_) | ast::Value::Array(_)))
+    });
+    let Some(parsed) = parsed else { return Words::default().mask(text) };
+    let mut masks = Vec::new();
+    parsed
+        .value
+        .iter()
+        .for_each(|root| collect(root, Role::Plain, &mut Words::default(), &mut masks));
+    // A line that was commented out still holds its token.
+    let comments = parsed.comments.iter().flatten().flat_map(|(_, comments)| comments.iter());
+    for span in comments.map(|comment| comment.start()..comment.end()).collect::<HashSet<_>>() {
+        let inner =
+            span.start + 2..span.end - if body[span.clone()].starts_with("/*") { 2 } else { 0 };
+        masks
+            .extend(body.get(inner.clone()).map(|comment| (inner, Words::default().mask(comment))));
+    }
+    masks.sort_by_key(|(span, _)| span.start);
+    let mut redacted = bom.to_owned();
+    let mut copied = 0;
+    for (span, mask) in masks {
+        redacted.extend([body.get(copied..span.start).unwrap_or_default(), &mask]);
+        copied = span.end;
+    }
+    redacted + body.get(copied..).unwrap_or_default()
+}
+
+/// Stars out what `redact` would mask, and keeps every UTF-16 offset, for showing text in place.
+pub fn conceal(text: &str) -> String {
+    let redacted = redact(text);
+    let mut concealed = String::with_capacity(text.len());
+    // Masking never adds or removes a line break, so the lines pair up.
+    let mut masked_lines = redacted.split_inclusive('\n');
+    for line in text.split_inclusive('\n') {
+        let mut pieces = masked_lines.next().unwrap_or(MASK).split(MASK).peekable();
+        let mut rest = line;
+        while let Some(piece) = pieces.next() {
+            let is_first = rest.len() == line.len() && line.starts_with(piece);
+            // The last piece is matched from the end, so that no part of a secret can pass for it.
+            let found = if is_first {
+                Some(0)
+            } else if pieces.peek().is_none() {
+                rest.rfind(piece)
+            } else {
+                rest.find(piece)
+            };
+            let (hidden, shown) = rest.split_at(found.unwrap_or(rest.len()));
+            concealed.extend(hidden.encode_utf16().map(|unit| if unit == 10 { '\n' } else { '*' }));
+            let (kept, after) = shown.split_at(piece.len().min(shown.len()));
+            concealed.push_str(kept);
+            rest = after;
+        }
+        concealed.extend(rest.encode_utf16().map(|_| '*'));
+    }
+    concealed
+}
+
+fn collect(
+    node: &ast::Value,
+    role: Role,
+    words: &mut Words,
+    masks: &mut Vec<(Range<usize>, String)>,
+) {
+    let masked = match (node, role) {
+        (_, Role::Schema) => return,
+        (ast::Value::Array(array), _) => {
+            let mut words = Words::default();
+            let role = if role == Role::Secrets { Role::Secret } else { role };
+            return array
+                .elements
+                .iter()
+                .for_each(|element| collect(element, role, &mut words, masks));
+        }
+        (ast::Value::Object(object), _) => {
+            for property in &object.properties {
+                collect(&property.value, role_of(property, role), &mut Words::default(), masks);
+            }
+            return;
+        }
+        (ast::Value::NumberLit(_), Role::Secret) => MASK.to_owned(),
+        (ast::Value::StringLit(text), Role::Secret | Role::Secrets) => mask_secret(&text.value),
+        (ast::Value::StringLit(text), Role::Url) => redact_url(&text.value),
+        (ast::Value::StringLit(text), Role::Words) => words.mask(&text.value),
+        _ => return,
+    };
+    if node.as_string_lit().is_none_or(|text| text.value != masked) {
+        masks.push((node.start()..node.end(), Value::from(masked).to_string()));
+    }
+}
+
+fn role_of(property: &ast::ObjectProp, parent: Role) -> Role {
+    let key = property.name.as_str();
+    let lower = key.to_ascii_lowercase();
+    let is_text = property.value.as_string_lit().is_some();
+    match (parent, key) {
+        (Role::Secret | Role::Url, "env") if is_text => Role::Plain,
+        (Role::Url, "prefix" | "suffix") => Role::Url,
+        (Role::Secret, "prefix" | "suffix") => Role::Words,
+        (Role::Secrets, _) if may_be_secret_header(key) => Role::Secret,
+        (Role::Secret, _) => Role::Secret,
+        (_, "parameters" | "input_schema" | "schema" | "lock" | "configs") => Role::Schema,
+        (_, "args" | "command" | "headersHelper") => Role::Words,
+        (_, "api_key_header" | "prompt_cache_key" | "secret_name" | "mcpServers" | "servers") => {
+            Role::Plain
+        }
+        _ if lower.ends_with("headers") || lower == "header" || (lower == "env" && !is_text) => {
+            Role::Secrets
+        }
+        _ if ["url", "uri", "endpoint"].iter().any(|end| lower.ends_with(end))
+            && lower != "image_url" =>
+        {
+            Role::Url
+        }
+        // An object under such a name is a reference or, in a desktop file, a server called `auth`.
+        _ if is_secret_name(key) && (is_text || is_reference(&property.value)) => Role::Secret,
+        _ => Role::Plain,
+    }
+}
+
+fn is_reference(value: &ast::Value) -> bool {
+    value.as_object().is_some_and(|object| object.get_string("env").is_some())
+}
+
+/// Keeps `Bearer `, which rules judge, and a client's `${VARIABLE}`, which is no secret.
+fn mask_secret(value: &str) -> String {
+    let token = without_bearer(value);
+    if token.is_empty() || is_variable(token) {
+        value.to_owned()
+    } else {
+        format!("{}{MASK}", &value[..value.len() - token.len()])
+    }
+}
+
+fn is_variable(text: &str) -> bool {
+    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    name.is_some_and(|name| !name.contains(['}', ' ']) && !name.contains(":-"))
+}
+
+/// Masks the login, the query's values, the fragment and any path segment that is not a plain word.
+pub fn redact_url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |end| end + 3));
+    let (rest, fragment) =
+        rest.split_once('#').map_or((rest, String::new()), |(rest, _)| (rest, format!("#{MASK}")));
+    let (rest, query) =
+        rest.split_once('?').map_or((rest, None), |(rest, query)| (rest, Some(query)));
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let host = authority
+        .rsplit_once('@')
+        .map_or(authority.to_owned(), |(_, host)| format!("{MASK}@{host}"));
+    let path: Vec<_> = path
+        .split('/')
+        .map(|segment| if is_plain_segment(segment) { segment } else { MASK })
+        .collect();
+    let query = query.map_or(String::new(), |query| {
+        let pairs = query.split('&').map(|pair| match pair.split_once('=') {
+            Some((key, value)) if !looks_like_key(key) => format!("{key}={}", mask_secret(value)),
+            _ => MASK.to_owned(),
+        });
+        format!("?{}", pairs.collect::<Vec<_>>().join("&"))
+    });
+    format!("{scheme}{host}{}{query}{fragment}", path.join("/"))
+}
+
+fn is_plain_segment(segment: &str) -> bool {
+    let is_version = segment
+        .strip_prefix('v')
+        .is_some_and(|number| number.len() < 4 && number.parse::<f32>().is_ok());
+    let is_word = segment.len() <= 24
+        && segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
+    is_version
+        || is_variable(segment)
+        || (is_word && !is_secret_name(segment) && !looks_like_key(segment))
+}
+
+/// Splits `name=value` or `name:value` after the sign. A URL is no such pair.
+fn split_name(word: &str) -> Option<(&str, &str)> {
+    word.find([':', '='])
+        .filter(|at| !word[*at..].starts_with("://"))
+        .map(|at| word.split_at(at + 1))
+}
+
+/// Masks text that has no structure to go by: a comment, a command line or broken JSON.
+#[derive(Default)]
+struct Words {
+    /// Whether the last word announced a secret, as `token:` and `--api-key` do.
+    expects_secret: bool,
+    /// Whether a map of headers or variables is open.
+    in_secrets: bool,
+}
+
+impl Words {
+    fn mask(&mut self, text: &str) -> String {
+        let is_break = |c: char| c.is_whitespace() || "\"'“”‘’`,".contains(c);
+        let mut masked = String::with_capacity(text.len());
+        for piece in text.split_inclusive(is_break) {
+            let word = piece.trim_end_matches(is_break);
+            let after = text[word.as_ptr().addr() - text.as_ptr().addr() + word.len()..].chars();
+            let is_key =
+                after.take(4).find(|c| !is_break(*c)).is_some_and(|c| c == ':' || c == '=');
+            masked.extend([&self.mask_word(word, is_key), &piece[word.len()..]]);
+        }
+        masked
+    }
+
+    fn mask_word(&mut self, word: &str, is_key: bool) -> String {
+        if !word.contains(char::is_alphanumeric) || is_variable(word) {
+            self.in_secrets &= !word.starts_with('}');
+            self.expects_secret &= !is_variable(word);
+            return word.to_owned();
+        }
+        if ["bearer", "basic"].contains(&word.to_ascii_lowercase().as_str()) {
+            self.expects_secret |= word.starts_with('B');
+            return word.to_owned();
+        }
+        if !is_key && std::mem::take(&mut self.expects_secret) {
+            return MASK.to_owned();
+        }
+        let named = split_name(word);
+        let name = named.map_or(word, |(name, _)| name);
+        if is_key || named.is_some() || word.starts_with("--") {
+            let is_header = name.starts_with(['X', 'x']) && name.get(1..2) == Some("-");
+            self.expects_secret = self.in_secrets || is_header || is_secret_name(name);
+            self.in_secrets |= is_key && ["headers", "env"].contains(&name);
+        }
+        match named {
+            _ if looks_like_key(name) && !name.contains("://") => MASK.to_owned(),
+            // Only the first `=` or `:` ends a name; the value may hold more.
+            Some((name, value)) if split_name(value).is_some() => {
+                let is_secret = std::mem::take(&mut self.expects_secret)
+                    || looks_like_key(value)
+                    || is_secret_name(value);
+                format!("{name}{}", if is_secret { mask_secret(value) } else { value.to_owned() })
+            }
+            Some((name, value)) => format!("{name}{}", self.mask_word(value, false)),
+            None if word.contains("://") => redact_url(word),
+            None => word.to_owned(),
+        }
+    }
+}

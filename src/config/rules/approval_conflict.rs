@@ -1,0 +1,37 @@
+use std::collections::HashSet;
+
+use super::{Rule, Via};
+use crate::config::diagnostic::Report;
+use crate::config::document::Document;
+use crate::config::entry::{Entry, ToolList};
+use crate::config::keys::quoted;
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "approval-conflict",
+    why: "Providers do not say which list wins. mcpwire reads a tool in both as one that asks.",
+    via: Via::Check(Target::Responses),
+    bad: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp",
+        "require_approval": {"always": {"tool_names": ["pay"]},
+        "never": {"tool_names": ["pay"]}}}"#,
+    good: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp",
+        "require_approval": {"always": {"tool_names": ["pay"]},
+        "never": {"tool_names": ["find"]}}}"#,
+};
+
+pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
+    let named = entry.named_tools();
+    let asking: HashSet<_> =
+        named.iter().filter(|tool| tool.list == ToolList::Always).map(|tool| tool.name).collect();
+    for tool in
+        named.iter().filter(|tool| tool.list == ToolList::Never && asking.contains(tool.name))
+    {
+        report.warning(
+            &RULE,
+            &tool.path,
+            format!("{} is in both `always` and `never`. Keep it in one.", quoted(tool.name)),
+        );
+    }
+}

@@ -1,0 +1,41 @@
+use super::{Rule, Via};
+use crate::config::diagnostic::{Change, Report};
+use crate::config::document::Document;
+use crate::config::entry::Entry;
+use crate::config::server::Approval;
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "approval-unsupported",
+    why: "xAI has no approval step, so a tool that is meant to ask either runs unasked or \
+        fails the request.",
+    via: Via::Check(Target::Xai),
+    bad: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always"}"#,
+    good: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp"}"#,
+};
+
+pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
+    let Some(approval) =
+        entry.server.require_approval.as_ref().filter(|_| document.target == Target::Xai)
+    else {
+        return;
+    };
+    let path = entry.at("require_approval");
+    if *approval == Approval::NEVER {
+        report
+            .warning(
+                &RULE,
+                &path,
+                "xAI does not support `require_approval`, and never asks anyway.",
+            )
+            .fix(true, "Remove it", Change::RemoveField);
+    } else {
+        report.warning(
+            &RULE,
+            &path,
+            "xAI cannot ask for approval. Allow only the tools that may run unasked.",
+        );
+    }
+}

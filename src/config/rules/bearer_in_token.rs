@@ -1,0 +1,36 @@
+use super::{Rule, Via};
+use crate::config::diagnostic::{Change, Report};
+use crate::config::document::Document;
+use crate::config::entry::Entry;
+use crate::config::secret::without_bearer;
+use crate::config::target::{Family, Target};
+
+pub const RULE: Rule = Rule {
+    code: "bearer-in-token",
+    why: "Everywhere but on Agents, `authorization` is the bare token and the provider adds \
+        `Bearer `. OCI rules the prefix out.",
+    via: Via::Check(Target::Oci),
+    bad: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "never",
+        "authorization": "Bearer abc"}"#,
+    good: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "never",
+        "authorization": "abc"}"#,
+};
+
+pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
+    let target = document.target;
+    let Some(token) = entry.server.authorization.as_ref().filter(|token| token.has_bearer()) else {
+        return;
+    };
+    // xAI's documentation and its SDK disagree on the form.
+    if target.family() != Family::Agents && target != Target::Xai {
+        let message = format!("{target} takes the bare token here, and adds `Bearer ` itself.");
+        let prefix = token.head().len() - without_bearer(token.head()).len();
+        report.error_if(target == Target::Oci, &RULE, &entry.at("authorization"), message).fix(
+            true,
+            "Remove `Bearer `",
+            Change::DropStart(prefix),
+        );
+    }
+}

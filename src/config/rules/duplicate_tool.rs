@@ -1,0 +1,55 @@
+use std::collections::HashMap;
+
+use super::{Rule, Via};
+use crate::config::diagnostic::Report;
+use crate::config::document::Document;
+use crate::config::entry::ToolList;
+use crate::config::keys::quoted;
+use crate::config::policy::{Access, Policy};
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "duplicate-tool",
+    why: "When two servers offer one tool name, the model can pick the wrong one, and \
+        Anthropic may refuse the request.",
+    via: Via::Check(Target::Responses),
+    bad: r#"[{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always",
+        "allowed_tools": ["find"]}, {"type": "mcp", "server_label": "docs",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always",
+        "allowed_tools": ["find"]}]"#,
+    good: r#"[{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always",
+        "allowed_tools": ["find"]}, {"type": "mcp", "server_label": "docs",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always",
+        "allowed_tools": ["search"]}]"#,
+};
+
+pub fn check(document: &Document, report: &mut Report) {
+    let mut owners = HashMap::new();
+    for entry in &document.entries {
+        let named = entry.named_tools().into_iter().filter(|tool| tool.list == ToolList::Allowed);
+        let mut offered: Vec<_> = named.map(|tool| (tool.name.to_owned(), tool.path)).collect();
+        if let Some(listing) = document.listing(entry.label()).filter(|_| offered.is_empty()) {
+            let policy = Policy::of(&entry.server);
+            let visible = listing.iter().filter(|tool| {
+                policy.access(tool) != Access::Hidden && !entry.denied.contains(&tool.name)
+            });
+            offered.extend(visible.map(|tool| (tool.name.clone(), entry.at("server_label"))));
+        }
+        for (name, path) in offered {
+            let shown = quoted(&name);
+            let owner = *owners.entry(name).or_insert(entry.label());
+            if owner != entry.label() {
+                report.warning(
+                    &RULE,
+                    &path,
+                    format!(
+                        "{} offers a tool named {shown} too. Allow it on one server only.",
+                        quoted(owner)
+                    ),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use super::{Rule, Via};
+use crate::config::diagnostic::Report;
+use crate::config::document::Document;
+use crate::config::secret::{Secret, is_secret_name};
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "inline-secret",
+    why: "A relay config is deployed as code and usually committed, so its secrets belong in \
+        the worker's environment.",
+    via: Via::Check(Target::Relay),
+    bad: r#"{"upstream": {"target": "openai-responses", "api_key": "abc"},
+        "clients": [{"name": "web", "token": {"env": "WEB_TOKEN"}}],
+        "servers": [{"server_label": "crm",
+        "server_url": "https://crm.example.com/mcp"}]}"#,
+    good: r#"{"upstream": {"target": "openai-responses",
+        "api_key": {"env": "OPENAI_API_KEY"}}, "clients": [{"name": "web",
+        "token": {"env": "WEB_TOKEN"}}], "servers": [{"server_label": "crm",
+        "server_url": "https://crm.example.com/mcp"}]}"#,
+};
+
+pub fn check(document: &Document, report: &mut Report) {
+    let Some(relay) = &document.relay else { return };
+    let key = relay
+        .upstream
+        .iter()
+        .map(|upstream| ("/upstream/api_key".to_owned(), upstream.api_key.as_ref()));
+    let clients = relay
+        .clients
+        .iter()
+        .enumerate()
+        .map(|(index, client)| (format!("/clients/{index}/token"), client.token.as_ref()));
+    let servers = document.entries.iter().flat_map(|entry| {
+        let credentials =
+            entry.server.secrets().filter(|((field, key), _)| is_secret_name(key.unwrap_or(field)));
+        credentials.map(|(place, secret)| (entry.at_place(place), Some(secret)))
+    });
+    for (path, _) in key
+        .chain(clients)
+        .chain(servers)
+        .filter(|(_, secret)| secret.and_then(Secret::literal).is_some())
+    {
+        report.warning(&RULE, &path, "This secret is written out. Use `{\"env\": \"NAME\"}`.");
+    }
+}

@@ -1,0 +1,58 @@
+use super::{Rule, Via};
+use crate::config::diagnostic::Report;
+use crate::config::document::Document;
+use crate::config::entry::Entry;
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "invalid-connector",
+    why: "A connector needs the user's OAuth token in `authorization`, and takes no \
+        `Authorization` header.",
+    via: Via::Check(Target::Responses),
+    bad: r#"{"type": "mcp", "server_label": "crm", "connector_id": "connector_gmail",
+        "require_approval": "always"}"#,
+    good: r#"{"type": "mcp", "server_label": "crm", "connector_id": "connector_gmail",
+        "require_approval": "always", "authorization": {"env": "GMAIL_TOKEN"}}"#,
+};
+
+const SERVICES: [&str; 8] = [
+    "dropbox",
+    "gmail",
+    "googlecalendar",
+    "googledrive",
+    "microsoftteams",
+    "outlookcalendar",
+    "outlookemail",
+    "sharepoint",
+];
+
+pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
+    let Some(id) = &entry.server.connector_id else { return };
+    let (target, path) = (document.target, entry.at("connector_id"));
+    if target != Target::Groq
+        && !id.strip_prefix("connector_").is_some_and(|service| SERVICES.contains(&service))
+    {
+        let message =
+            format!("OpenAI's connectors are `connector_` and one of: {}.", SERVICES.join(", "));
+        report.error_if(target == Target::Responses, &RULE, &path, message);
+    }
+    if entry.server.authorization.is_none() && !report.is_unreadable(&entry.at("authorization")) {
+        // The relay's `credentials` hook may supply the token.
+        let is_known = !matches!(target, Target::Relay | Target::Groq);
+        report.error_if(
+            is_known,
+            &RULE,
+            &path,
+            "A connector needs an OAuth access token in `authorization`.",
+        );
+    }
+    if let Some((name, _)) = entry.server.authorization_header() {
+        report
+            .warning(
+                &RULE,
+                &entry.at_place(("headers", Some(name))),
+                "A connector takes no `Authorization` header.",
+            )
+            .on_key();
+    }
+}

@@ -1,0 +1,30 @@
+use super::{Rule, Via};
+use crate::config::address;
+use crate::config::diagnostic::{Change, Report};
+use crate::config::document::Document;
+use crate::config::entry::Entry;
+use crate::config::secret::Secret;
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "invalid-url",
+    why: "A server's URL is absolute and uses `https` or `http`.",
+    via: Via::Check(Target::Responses),
+    bad: r#"{"type": "mcp", "server_label": "crm", "server_url": "crm.example.com/mcp",
+        "require_approval": "always"}"#,
+    good: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always"}"#,
+};
+
+pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
+    let Some(url) = entry.server.server_url.as_ref().and_then(Secret::literal) else { return };
+    if let Err(problem) = address::parse(url) {
+        let finding = report.error(&RULE, &entry.at("server_url"), format!("The URL {problem}."));
+        if !url.contains("://")
+            && !url.starts_with(['/', '$'])
+            && address::parse(&format!("https://{url}")).is_ok()
+        {
+            finding.fix(false, "Add `https://`", Change::Prepend("https://"));
+        }
+    }
+}

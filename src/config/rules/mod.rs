@@ -1,0 +1,112 @@
+//! A file per rule. Its constant is the one source of the rule's code, its entry in
+//! `docs/rules.md` and its test.
+
+pub(crate) mod access_widened;
+pub(crate) mod ambiguous_filter;
+pub(crate) mod approval_conflict;
+pub(crate) mod approval_for_hidden_tool;
+pub(crate) mod approval_unsupported;
+pub(crate) mod bearer_in_token;
+pub(crate) mod cannot_convert;
+pub(crate) mod deprecated_setting;
+pub(crate) mod desktop_config;
+pub(crate) mod doubled_bearer;
+pub(crate) mod duplicate_key;
+pub(crate) mod duplicate_label;
+pub(crate) mod duplicate_tool;
+pub(crate) mod foreign_key;
+pub(crate) mod inline_secret;
+pub(crate) mod input_too_large;
+pub(crate) mod insecure_url;
+pub(crate) mod invalid_connector;
+pub(crate) mod invalid_environment;
+pub(crate) mod invalid_header;
+pub(crate) mod invalid_json;
+pub(crate) mod invalid_label;
+pub(crate) mod invalid_relay;
+pub(crate) mod invalid_session;
+pub(crate) mod invalid_stdio;
+pub(crate) mod invalid_tool_choice;
+pub(crate) mod invalid_tunnel;
+pub(crate) mod invalid_url;
+pub(crate) mod invalid_value;
+pub(crate) mod missing_bearer;
+pub(crate) mod missing_companion_tool;
+pub(crate) mod missing_key;
+pub(crate) mod missing_secret;
+pub(crate) mod misspelt_key;
+pub(crate) mod secret_in_saved_agent;
+pub(crate) mod secret_in_url;
+pub(crate) mod server_address;
+pub(crate) mod setting_changed;
+pub(crate) mod setting_lost;
+pub(crate) mod sse_server;
+pub(crate) mod too_many_servers;
+pub(crate) mod tool_drift;
+pub(crate) mod two_authorizations;
+pub(crate) mod unexpanded_placeholder;
+pub(crate) mod unknown_key;
+pub(crate) mod unknown_tool;
+pub(crate) mod unpaired_toolset;
+pub(crate) mod unreachable_url;
+pub(crate) mod unstated_approval;
+pub(crate) mod unsuitable_environment;
+pub(crate) mod unverified_setting;
+pub(crate) mod vault_credential;
+
+use super::diagnostic::Report;
+use super::document::Document;
+use super::target::Target;
+
+pub struct Rule {
+    pub code: &'static str,
+    pub why: &'static str,
+    pub via: Via,
+    pub bad: &'static str,
+    pub good: &'static str,
+}
+
+/// How a rule's examples are run.
+#[derive(Clone, Copy)]
+pub enum Via {
+    Check(Target),
+    /// Checked with the bad example's list repeated this many times.
+    Repeated(Target, usize),
+    /// Checked against a server that lists `get_customer`, which is locked, and `refund`, which is not.
+    Listed,
+    Convert(Target),
+    Build,
+}
+
+macro_rules! rules {
+    (reported_in_passing: [$($passing:ident,)*] per_entry: [$($entry:ident,)*] per_document: [$($document:ident,)*]) => {
+        pub const ALL: &[Rule] = &[$($passing::RULE,)* $($entry::RULE,)* $($document::RULE,)*];
+
+        pub(super) fn run(document: &Document, report: &mut Report) {
+            for entry in &document.entries {
+                $($entry::check(entry, document, report);)*
+            }
+            $($document::check(document, report);)*
+        }
+    };
+}
+
+rules! {
+    reported_in_passing: [
+        invalid_json, input_too_large, duplicate_key, invalid_value, missing_key, misspelt_key,
+        unknown_key, foreign_key, desktop_config, missing_secret, access_widened, cannot_convert,
+        setting_lost, setting_changed, unpaired_toolset,
+    ]
+    per_entry: [
+        deprecated_setting, invalid_label, server_address, invalid_url, unreachable_url,
+        insecure_url, sse_server, secret_in_url, invalid_connector, invalid_tunnel,
+        bearer_in_token, doubled_bearer, missing_bearer, two_authorizations, invalid_header,
+        unexpanded_placeholder, secret_in_saved_agent, unstated_approval, approval_unsupported,
+        approval_conflict, approval_for_hidden_tool, ambiguous_filter, unverified_setting,
+        unknown_tool, tool_drift, invalid_stdio, unsuitable_environment, vault_credential,
+    ]
+    per_document: [
+        duplicate_label, duplicate_tool, missing_companion_tool, invalid_tool_choice,
+        too_many_servers, invalid_environment, invalid_session, invalid_relay, inline_secret,
+    ]
+}

@@ -1,0 +1,79 @@
+use super::{Rule, Via};
+use crate::config::diagnostic::{Report, child};
+use crate::config::document::Document;
+use crate::config::entry::Entry;
+use crate::config::target::Target;
+use crate::scrub::MASK;
+
+pub const RULE: Rule = Rule {
+    code: "unexpanded-placeholder",
+    why: "Nothing expands `$TOKEN` or `YOUR_API_KEY` in JSON: the server gets those very \
+        characters. Write `{\"env\": \"NAME\"}` and let `build` or the relay fill it in.",
+    via: Via::Check(Target::Responses),
+    bad: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always",
+        "authorization": "$CRM_TOKEN"}"#,
+    good: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "always",
+        "authorization": {"env": "CRM_TOKEN"}}"#,
+};
+
+pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
+    let server = &entry.server;
+    let values = server
+        .secrets()
+        .filter_map(|(place, value)| Some((entry.at_place(place), value.literal()?)));
+    let words = [("command", &server.command), ("cwd", &server.cwd)]
+        .into_iter()
+        .filter_map(|(field, text)| Some((entry.at(field), text.as_deref()?)));
+    let args = server
+        .args
+        .iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, arg)| (child(&entry.at("args"), index), arg.as_str()));
+    for (path, text) in values.chain(words).chain(args) {
+        if is_placeholder(text) {
+            report.warning(&RULE, &path, "This looks like a placeholder, and would be sent as written. Put the real value, or an `{env}` reference, in its place.");
+        }
+    }
+}
+
+/// The variable, if the whole value is `$NAME` or `${NAME}`.
+pub fn variable(text: &str) -> Option<&str> {
+    let name = text.strip_prefix('$')?;
+    let name = name.strip_prefix('{').and_then(|name| name.strip_suffix('}')).unwrap_or(name);
+    is_constant(name).then_some(name)
+}
+
+fn is_constant(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+}
+
+fn is_placeholder(text: &str) -> bool {
+    let encloses = |open: &str, close: &str| {
+        text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
+    };
+    let is_stand_in = |word: &str| {
+        let lower = word.to_ascii_lowercase();
+        let inside =
+            |open, close| word.strip_prefix(open).and_then(|rest: &str| rest.strip_suffix(close));
+        variable(word).is_some()
+            || inside('%', '%').is_some_and(is_constant)
+            || inside('{', '}')
+                .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
+            || ["your_", "your-", "process.env.", "os.environ", "replace_", "replace-", "xxxx"]
+                .iter()
+                .any(|start| lower.starts_with(start))
+            || lower.ends_with("_here")
+            || ["changeme", "todo", "...", "undefined"].contains(&lower.as_str())
+    };
+    encloses("${", "}")
+        || encloses("{{", "}}")
+        || encloses("<", ">")
+        || text.contains(MASK)
+        || text.split([' ', '/', '=', '&', ':']).any(is_stand_in)
+}

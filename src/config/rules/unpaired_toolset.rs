@@ -1,0 +1,13 @@
+use super::{Rule, Via};
+use crate::config::target::Target;
+
+pub const RULE: Rule = Rule {
+    code: "unpaired-toolset",
+    why: "Anthropic needs exactly one `mcp_toolset` for each entry of `mcp_servers`.",
+    via: Via::Check(Target::Anthropic),
+    bad: r#"{"mcp_servers": [{"type": "url", "name": "crm",
+        "url": "https://crm.example.com/mcp"}]}"#,
+    good: r#"{"mcp_servers": [{"type": "url", "name": "crm",
+        "url": "https://crm.example.com/mcp"}], "tools": [{"type": "mcp_toolset",
+        "mcp_server_name": "crm"}]}"#,
+};

@@ -1,0 +1,58 @@
+use super::{Rule, Via};
+use crate::config::diagnostic::Report;
+use crate::config::document::Document;
+use crate::config::entry::Entry;
+use crate::config::target::{Support, Target};
+
+pub const RULE: Rule = Rule {
+    code: "unverified-setting",
+    why: "The provider does not document this setting, so it may be refused or ignored. xAI is \
+        known to take only a list in `allowed_tools`.",
+    via: Via::Check(Target::Oci),
+    bad: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "never",
+        "headers": {"X-Tenant-ID": "t1"}}"#,
+    good: r#"{"type": "mcp", "server_label": "crm",
+        "server_url": "https://crm.example.com/mcp", "require_approval": "never"}"#,
+};
+
+pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
+    let (server, target) = (&entry.server, document.target);
+    for (field, value) in server.fields() {
+        let is_filter = value.is_object()
+            && (field == "allowed_tools" || (field == "require_approval" && target.can_ask()));
+        let (support, setting) = match field.as_str() {
+            _ if is_filter => (target.filter_support(), format!("an object in `{field}`")),
+            "require_approval" if target == Target::Oci && value != "never" => {
+                (Support::Unverified, "asking for approval".into())
+            }
+            "authorization" if server.connector_id.is_some() => continue,
+            _ if target.support(&field) == Support::Unverified => {
+                (Support::Unverified, format!("`{field}`"))
+            }
+            _ => continue,
+        };
+        match support {
+            Support::Yes => {}
+            Support::No => {
+                _ = report.error(
+                    &RULE,
+                    &entry.at(&field),
+                    format!("{target} does not take {setting}. Give a list of names."),
+                )
+            }
+            Support::Unverified => {
+                let advice = if field == "authorization" {
+                    "Use an `Authorization` header."
+                } else {
+                    "Try it before you rely on it."
+                };
+                report.warning(
+                    &RULE,
+                    &entry.at(&field),
+                    format!("{target} does not document {setting}. {advice}"),
+                );
+            }
+        }
+    }
+}

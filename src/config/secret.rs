@@ -1,0 +1,170 @@
+//! Values that may be secret, and how to recognise one.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub const BEARER: &str = "Bearer ";
+
+/// A value written out, or a reference to the environment variable that holds it.
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Secret {
+    Literal(String),
+    Reference(EnvReference),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(!default)]
+pub struct EnvReference {
+    /// The name of the environment variable.
+    pub env: String,
+    /// Text to put before the variable's value, such as `Bearer `.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prefix: String,
+    /// Text to put after the variable's value.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub suffix: String,
+}
+
+/// A source of environment variables.
+pub trait Env {
+    fn var(&self, name: &str) -> Option<String>;
+}
+
+impl Env for HashMap<String, String> {
+    fn var(&self, name: &str) -> Option<String> {
+        self.get(name).cloned()
+    }
+}
+
+impl Secret {
+    pub fn env(name: impl Into<String>) -> Self {
+        Self::Reference(EnvReference { env: name.into(), ..EnvReference::default() })
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Self::Literal(value) => Some(value),
+            Self::Reference(_) => None,
+        }
+    }
+
+    /// The value, or the name of the variable that is unset or blank.
+    pub fn resolve(&self, env: &dyn Env) -> Result<String, &str> {
+        match self {
+            Self::Literal(value) => Ok(value.clone()),
+            // `echo $TOKEN | wrangler secret put` and files with CRLF both leave a line end behind.
+            Self::Reference(EnvReference { env: name, prefix, suffix }) => match env.var(name) {
+                Some(value) if !value.trim().is_empty() => {
+                    Ok(format!("{prefix}{}{suffix}", value.trim()))
+                }
+                _ => Err(name),
+            },
+        }
+    }
+
+    /// The text that the value is known to start with.
+    pub fn head(&self) -> &str {
+        match self {
+            Self::Literal(value) => value,
+            Self::Reference(reference) => &reference.prefix,
+        }
+    }
+
+    fn with_head(&self, head: String) -> Self {
+        match self {
+            Self::Literal(_) => Self::Literal(head),
+            Self::Reference(reference) => {
+                Self::Reference(EnvReference { prefix: head, ..reference.clone() })
+            }
+        }
+    }
+
+    pub fn has_bearer(&self) -> bool {
+        strip_bearer(self.head()).is_some()
+    }
+
+    /// Whether the value starts with any authentication scheme, such as `Basic`.
+    pub fn has_scheme(&self) -> bool {
+        self.head().trim_start().split_once(' ').is_some_and(|(scheme, rest)| {
+            !scheme.is_empty() && (self.literal().is_none() || !rest.trim().is_empty())
+        })
+    }
+
+    pub fn bare(&self) -> Self {
+        self.with_head(without_bearer(self.head()).to_owned())
+    }
+
+    pub fn with_bearer(&self) -> Self {
+        self.with_head(format!("{BEARER}{}", without_bearer(self.head())))
+    }
+}
+
+impl Default for Secret {
+    fn default() -> Self {
+        Self::Literal(String::new())
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Literal(_) => f.write_str("Literal(..)"),
+            Self::Reference(reference) => reference.fmt(f),
+        }
+    }
+}
+
+/// What follows one leading `Bearer `, in any case.
+pub fn strip_bearer(value: &str) -> Option<&str> {
+    let (scheme, rest) = value.trim_start().split_at_checked(BEARER.len())?;
+    scheme.eq_ignore_ascii_case(BEARER).then(|| rest.trim_start())
+}
+
+pub fn without_bearer(mut value: &str) -> &str {
+    while let Some(rest) = strip_bearer(value) {
+        value = rest;
+    }
+    value
+}
+
+/// Whether every runtime's `fetch` accepts this as a header value.
+pub fn is_header_value(value: &str) -> bool {
+    value.bytes().all(|byte| byte == b'\t' || (b' '..=b'~').contains(&byte))
+}
+
+/// Whether a key, header or flag of this name usually holds a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    const INSIDE: [&str; 7] =
+        ["authorization", "token", "secret", "passw", "cookie", "apikey", "bearer"];
+    const AT_END: [&str; 6] = ["key", "auth", "credential", "credentials", "signature", "jwt"];
+    let name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
+    let name = name.to_ascii_lowercase();
+    INSIDE.iter().any(|word| name.contains(word))
+        || AT_END.iter().any(|word| name.ends_with(word))
+        || ["sig", "pat", "pwd"].contains(&name.as_str())
+}
+
+/// Whether the value of this header should be treated as a secret when nothing else is known.
+pub fn may_be_secret_header(name: &str) -> bool {
+    const PUBLIC: [&str; 5] =
+        ["accept", "accept-language", "content-type", "mcp-protocol-version", "user-agent"];
+    !PUBLIC.iter().any(|public| name.eq_ignore_ascii_case(public))
+}
+
+/// Whether a word looks generated rather than written.
+pub fn looks_like_key(word: &str) -> bool {
+    const PREFIXES: [&str; 9] =
+        ["sk-", "sk_", "rk_", "ghp_", "github_pat_", "xoxb-", "xoxp-", "gsk_", "eyJ"];
+    let mixes_letters_and_digits = |run: &str| {
+        run.len() >= 12
+            && run.bytes().filter(u8::is_ascii_digit).count() >= 2
+            && run.bytes().any(|byte| byte.is_ascii_alphabetic())
+    };
+    (word.len() >= 12 && PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
+        || (word.len() >= 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
+        || word.split(|c: char| !c.is_ascii_alphanumeric()).any(mixes_letters_and_digits)
+}

@@ -1,0 +1,63 @@
+// Files in, reports out.
+
+import { readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { codeFrames, initSync, plainJson } from "../generated/cli.js";
+import type { Diagnostic } from "../types.js";
+import { Misuse } from "./command.js";
+
+initSync({ module: readFileSync(new URL("../generated/cli_bg.wasm", import.meta.url)) });
+
+export { lockDiff } from "../generated/cli.js";
+
+export interface Input {
+  name: string;
+  text: string;
+  isStdin: boolean;
+}
+
+export async function readInput(path: string | undefined): Promise<Input> {
+  const isStdin = path === undefined || path === "-";
+  if (path === undefined && process.stdin.isTTY) throw new Misuse("Give a file, or pipe one in.");
+  const name = isStdin ? "<stdin>" : path;
+  const bytes = await (isStdin ? buffer(process.stdin) : readFile(path)).catch((error) => {
+    throw new Misuse(`Cannot read ${name}: ${error.code === "ENOENT" ? "there is no such file" : error.message}.`);
+  });
+  try {
+    // The byte order mark stays, so that `fix` writes it back.
+    return { name, text: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes), isStdin };
+  } catch {
+    throw new Misuse(`${name} is not UTF-8 (it may be UTF-16 or Windows-1252). Save it as UTF-8.`);
+  }
+}
+
+export function parseJson<T>({ name, text }: Input): T {
+  try {
+    return JSON.parse(plainJson(text));
+  } catch (error) {
+    throw new Misuse(`${name}: ${error instanceof Error ? error.message : error}`);
+  }
+}
+
+export async function readJson<T>(path: string | undefined): Promise<T | undefined> {
+  return path === undefined ? undefined : parseJson(await readInput(path));
+}
+
+export function hasColour(stream: NodeJS.WriteStream): boolean {
+  const { FORCE_COLOR } = process.env;
+  return FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY === true && stream.hasColors();
+}
+
+export function printFrames(stream: NodeJS.WriteStream, { name, text }: Pick<Input, "name" | "text">, diagnostics: Diagnostic[]): void {
+  if (diagnostics.length > 0) stream.write(codeFrames(name, text, JSON.stringify(diagnostics), hasColour(stream)));
+}
+
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, null, 2));
+}
+
+/** A server's text with nothing in it that a terminal would act on or hide. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{C}\n]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}

@@ -1,0 +1,68 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { type Command, Misuse } from "./command.js";
+import { checkCommand, convertCommand, fixCommand } from "./configs.js";
+import { serveCommand } from "./serve.js";
+import { lockCommand, probeCommand } from "./servers.js";
+
+const commands: Record<string, Command> = {
+  check: checkCommand,
+  fix: fixCommand,
+  convert: convertCommand,
+  probe: probeCommand,
+  lock: lockCommand,
+  serve: serveCommand,
+};
+
+const EXIT_CODES = "Exit status: 0 if all is well, 1 for findings, 2 for misuse.";
+
+function columns(rows: [string, string][]): string {
+  const width = Math.max(...rows.map(([left]) => left.length));
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
+}
+
+function overview(): string {
+  const rows = columns(Object.entries(commands).map(([name, { summary }]) => [name, summary]));
+  return `Checks, converts and tries the MCP configs of hosted models.\n\nUsage: mcpwire <command> [options]\n\n${rows}\n\nRun \`mcpwire <command> --help\` for a command's options.\n${EXIT_CODES}`;
+}
+
+function help(name: string, { summary, operands, options, example }: Command): string {
+  const rows = Object.entries(options).map(([flag, { value, help }]): [string, string] => [`--${flag} ${value ?? ""}`, help]);
+  return `${summary}\n\nUsage: mcpwire ${name} [options] ${operands}\n\n${columns(rows)}\n\nExample: ${example}\n${EXIT_CODES}`;
+}
+
+async function main([name, ...args]: string[]): Promise<boolean> {
+  if (name === "--version" || name === "-v") {
+    console.log(JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version);
+    return true;
+  }
+  if (name === "--help" || name === "-h" || name === "help") {
+    console.log(overview());
+    return true;
+  }
+  const command = name !== undefined && Object.hasOwn(commands, name) ? commands[name] : undefined;
+  if (name === undefined || !command) throw new Misuse(`${name ? `There is no command \`${name}\`.` : "Give a command."}\n\n${overview()}`);
+  if (args.includes("--help") || args.includes("-h")) {
+    console.log(help(name, command));
+    return true;
+  }
+  const options = Object.entries(command.options).map(([flag, { value }]) => [flag, { type: value ? "string" : "boolean", multiple: true }] as const);
+  const { values, positionals } = parseArgs({ args, options: Object.fromEntries(options), allowPositionals: true });
+  const flags = new Map(Object.entries(values).map(([flag, given]) => [flag, given?.map(String) ?? []]));
+  for (const [flag, given] of flags) {
+    const choices = command.options[flag]?.choices;
+    if (choices && !given.every((value) => choices.includes(value))) throw new Misuse(`--${flag} takes one of: ${choices.join(", ")}.`);
+  }
+  return command.run(positionals, { all: (flag) => flags.get(flag) ?? [], one: <T>(flag: string) => flags.get(flag)?.at(-1) as T });
+}
+
+// As in `mcpwire check | head`.
+process.stdout.on("error", () => process.exit());
+
+try {
+  process.exitCode = (await main(process.argv.slice(2))) ? 0 : 1;
+} catch (error) {
+  console.error(`mcpwire: ${error instanceof Error ? error.message : error}`);
+  process.exitCode = 2;
+}

@@ -1,0 +1,118 @@
+// `probe` and `lock`, the commands that connect to servers.
+
+import { writeFile } from "node:fs/promises";
+import { styleText } from "node:util";
+import { type Listings, lock, type ProbeResult, permissions, probe, readServers, type Server, type Target } from "../entries/config.node.js";
+import { type Command, type Flags, format, Misuse, type Option, onlyOne, target, wholeNumber } from "./command.js";
+import { hasColour, lockDiff, printable, printFrames, printJson, readInput, readJson } from "./io.js";
+
+const connecting: Record<string, Option> = {
+  target,
+  "token-env": { value: "NAME", help: "For a URL: the variable that holds its bearer token" },
+  timeout: { value: "MS", help: "The time to connect, and again to list (default: 10000)" },
+};
+
+interface Probed extends ProbeResult {
+  server: Server;
+}
+
+/** Probes each server of a file, or one URL. Nothing if the file has errors, which are printed. */
+async function probeAll(operand: string | undefined, flags: Flags): Promise<Probed[] | undefined> {
+  const env = flags.one("token-env");
+  const isUrl = /^https?:\/\//i.test(operand ?? "");
+  const entry = { type: "mcp", server_label: "server", server_url: operand, authorization: env && { env } };
+  const input = isUrl ? { name: "<url>", text: JSON.stringify(entry) } : await readInput(operand);
+  const stated = flags.one<Target | "relay">("target");
+  const read = (listings?: Listings) => readServers(input.text, { target: isUrl ? undefined : stated, listings });
+  const found = read();
+  if (found.servers.length === 0) {
+    printFrames(process.stderr, input, found.diagnostics);
+    if (found.ok) throw new Misuse(`${input.name} has no MCP servers.`);
+    return undefined;
+  }
+  const provider = isUrl ? stated : found.target;
+  const options = { target: provider === "relay" ? undefined : (provider ?? undefined), env: process.env, timeout_ms: wholeNumber(flags, "timeout") };
+  const results = await Promise.all(found.servers.map(async ({ server }) => ({ server, ...(await probe(server, options)) })));
+  // A deny-list has no place in a `Server` until the tools are known.
+  const { servers } = read(Object.fromEntries(results.map(({ server, tools }) => [server.server_label, tools])));
+  return results.map((result, index) => ({ ...result, server: servers[index]?.server ?? result.server }));
+}
+
+function describeTools({ server, tools }: Probed) {
+  return permissions(server, tools).map((permission, index) => ({ ...permission, bytes: Buffer.byteLength(JSON.stringify(tools[index])) }));
+}
+
+function paint(style: Parameters<typeof styleText>[0], text: string): string {
+  return hasColour(process.stdout) ? styleText(style, text, { validateStream: false }) : text;
+}
+
+function printProbe(probed: Probed): void {
+  console.log(paint("bold", printable(probed.server.server_label)));
+  for (const { name, ok, detail } of probed.steps) {
+    console.log(`  ${ok ? paint("green", "ok    ") : paint("red", "failed")}  ${name.padEnd(11)}  ${printable(detail)}`);
+  }
+  const tools = describeTools(probed);
+  if (tools.length > 0) console.log(paint("dim", "\n  access    bytes  tool"));
+  for (const { name, access, bytes } of tools) console.log(`  ${access.padEnd(6)}  ${String(bytes).padStart(7)}  ${printable(name)}`);
+  console.log();
+  const others = probed.diagnostics.filter(({ message }) => probed.steps.every(({ detail }) => detail !== message));
+  printFrames(process.stdout, { name: "", text: "" }, others);
+}
+
+/** A stdio server or a connector has no steps, and no errors either. */
+function wasSkipped({ steps, diagnostics }: Probed): boolean {
+  return steps.length === 0 && diagnostics.every(({ severity }) => severity !== "error");
+}
+
+export const probeCommand: Command = {
+  summary: "Connect to each server as a provider would, and show what the model may do.",
+  operands: "FILE|URL",
+  options: { ...connecting, format },
+  example: "mcpwire probe --token-env CRM_TOKEN https://crm.example.com/mcp",
+  async run(operands, flags) {
+    const results = await probeAll(onlyOne(operands), flags);
+    if (!results) return false;
+    if (flags.one("format") === "json") {
+      printJson(results.map((probed) => {
+        const { server, ...result } = probed;
+        return { server_label: server.server_label, ...result, permissions: describeTools(probed) };
+      }));
+    } else {
+      results.forEach(printProbe);
+    }
+    return results.every((probed) => probed.ok || wasSkipped(probed));
+  },
+};
+
+export const lockCommand: Command = {
+  summary: "Record every tool's definition, or check that none has changed.",
+  operands: "FILE|URL",
+  options: {
+    check: { help: "Write nothing: show what differs from the lock, and fail if anything does" },
+    lock: { value: "FILE", help: "The lock file (default: mcpwire.lock.json)" },
+    ...connecting,
+  },
+  example: "mcpwire lock --check relay.json",
+  async run(operands, flags) {
+    const path = flags.one("lock") ?? "mcpwire.lock.json";
+    const locked = flags.one("check") ? await readJson(path) : undefined;
+    const results = await probeAll(onlyOne(operands), flags);
+    if (!results) return false;
+    const isListed = ({ steps }: Probed) => steps.some(({ name, ok }) => name === "tools" && ok);
+    const unlisted = results.filter((probed) => !isListed(probed));
+    unlisted.forEach(printProbe);
+    // A lock with a server missing would hide all of that server's tools.
+    if (!unlisted.every(wasSkipped)) return false;
+
+    const listed = results.filter(isListed);
+    const current = lock(Object.fromEntries(listed.map(({ server, tools }) => [server.server_label, tools])));
+    if (!flags.one("check")) {
+      await writeFile(path, `${JSON.stringify(current, null, 2)}\n`);
+      console.log(`Wrote ${path}: ${listed.map(({ server, tools }) => `${printable(server.server_label)} (${tools.length})`).join(", ")}.`);
+      return true;
+    }
+    const diff = printable(lockDiff(JSON.stringify(locked), JSON.stringify(current)));
+    console.log(diff.replace(/^[+-].*/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line)) || `Every tool matches ${path}.`);
+    return diff === "";
+  },
+};

@@ -1,0 +1,7 @@
+/** An error's cause in a few words. Node hides it behind "fetch failed". */
+export function describeError(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const { cause } = error;
+  if (!(cause instanceof Error)) return error.message;
+  return `${error.message}: ${"code" in cause ? cause.code : cause.message}`;
+}

@@ -1,0 +1,98 @@
+import type { BodyFor } from "./bodies.js";
+import { ConfigError, configJson, orConfigError } from "./config-error.js";
+import * as core from "./generated/config.js";
+import type {
+  BuildOptions,
+  CheckOptions,
+  CheckResult,
+  ConvertOptions,
+  ConvertResult,
+  Diagnostic,
+  FixResult,
+  Listings,
+  Lock,
+  McpTool,
+  Permission,
+  ProbeOptions,
+  ProbeResult,
+  ReadServersResult,
+  Server,
+  Target,
+} from "./types.js";
+
+export type { AgentsTool, AnthropicServer, AnthropicToolset, BodyFor, ResponsesTool } from "./bodies.js";
+export type * from "./types.js";
+export { ConfigError };
+
+/** Finds every mistake in an entry, a list of entries or a whole request. Bad input never throws. */
+export function check(input: string | object, options: CheckOptions = {}): CheckResult {
+  const unread = { target: options.target ?? "openai-responses" };
+  return reporting(input, unread, (text, isText) => core.check(text, isText, JSON.stringify(options)));
+}
+
+/** Makes the safe fixes, and keeps comments, order and layout. */
+export function fix(text: string, options: { target?: Target | "relay" } = {}): FixResult {
+  return reporting(text, { text }, (json) => core.fix(json, JSON.stringify(options)));
+}
+
+/** Writes servers in a provider's dialect, with their secrets resolved. Throws `ConfigError`. */
+export function build<T extends Target, const R extends object = object>(
+  servers: readonly Server[],
+  options: BuildOptions<T, R>,
+): { body: BodyFor<T, R>; headers: Record<string, string>; diagnostics: Diagnostic[] } {
+  const { env, ...rest } = options;
+  return JSON.parse(orConfigError(() => core.build(configJson(servers), configJson(rest), variables(env))));
+}
+
+/** Rewrites a config, or a desktop client's file, for another provider. Access never widens silently. */
+export function convert(input: string | object, options: ConvertOptions): ConvertResult {
+  return reporting(input, {}, (text, isText) => JSON.parse(core.convert(text, isText, JSON.stringify(options))));
+}
+
+/** The servers of any config that `convert` reads, for `probe`, `permissions` or `build`. */
+export function readServers(input: string | object, options: Omit<CheckOptions, "lock"> = {}): ReadServersResult {
+  return reporting(input, { target: null, servers: [] }, (text, isText) =>
+    JSON.parse(core.readServers(text, isText, JSON.stringify(options))),
+  );
+}
+
+/** A copy with its secrets masked. Text keeps its layout. */
+export function redact<T extends string | object>(input: T): T;
+export function redact(input: string | object): string | object {
+  return typeof input === "string" ? core.redact(input) : JSON.parse(core.redact(configJson(input)));
+}
+
+/** What the model may do with each tool under this server's filter and approval setting. */
+export function permissions(server: Server, tools: readonly McpTool[]): Permission[] {
+  return orConfigError(() => core.permissions(configJson(server), JSON.stringify(tools)));
+}
+
+/** Connects to a server as a provider would, and lists its tools. Rejects only when aborted. */
+export async function probe(server: Server, options: ProbeOptions = {}): Promise<ProbeResult> {
+  const { env, signal, ...rest } = options;
+  const in_browser = "document" in globalThis || "importScripts" in globalThis;
+  return JSON.parse(await core.probe(configJson(server), JSON.stringify({ ...rest, in_browser }), variables(env), signal));
+}
+
+/** Records each tool's definition, so that a later change to it can be noticed. */
+export function lock(listings: Listings): Lock {
+  return JSON.parse(core.lock(JSON.stringify(listings)));
+}
+
+function reporting<Result extends { ok: boolean; diagnostics: Diagnostic[] }>(
+  input: unknown,
+  unread: Omit<Result, "ok" | "diagnostics">,
+  read: (text: string, isText: boolean) => Result,
+): Result {
+  try {
+    return typeof input === "string" ? read(input, true) : read(configJson(input), false);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { ok: false, ...unread, diagnostics: error.diagnostics } as Result;
+  }
+}
+
+/** A Worker's `env` holds bindings as well as variables. */
+function variables(env: object = {}): string {
+  return JSON.stringify(Object.fromEntries(Object.entries(env).filter(([, value]) => typeof value === "string")));
+}

@@ -1,0 +1,68 @@
+// Makes the requests that the core asks for.
+
+import { describeError } from "../describe-error.js";
+import type { Reader } from "../generated/stream.js";
+import { type Feed, open } from "./feed.js";
+import type { Replies } from "./stream-run.js";
+import type { Decision, RunOptions, Snapshot } from "./types.js";
+
+interface Step {
+  url: string;
+  body: string;
+  headers: Record<string, string>;
+  subscribes: boolean;
+}
+
+export function exchange(url: string, request: string, options: RunOptions): Replies {
+  // Called unbound, since a browser's `fetch` refuses any other `this`.
+  const { fetch: send = fetch, onApproval, signal } = options;
+  const given = Object.fromEntries(new Headers(options.headers));
+  const stop = new AbortController();
+  let hasStarted = false;
+
+  const post = (step: Step, signal?: AbortSignal) =>
+    send(step.url, { method: "POST", headers: { ...step.headers, ...given }, body: step.body, signal });
+
+  async function perform(step: Step): Promise<Response> {
+    if (!step.subscribes) return post(step, stop.signal);
+    const headers = { ...step.headers, accept: "text/event-stream", ...given };
+    const subscription = await send(step.url, { headers, signal: stop.signal });
+    if (!subscription.ok) return subscription;
+    const posted = await post(step, stop.signal);
+    const [wanted, unwanted] = posted.ok ? [subscription, posted] : [posted, subscription];
+    unwanted.body?.cancel().catch(() => {});
+    return wanted;
+  }
+
+  async function decide(reader: Reader): Promise<string | undefined> {
+    if (!onApproval || !reader.awaitsDecisions()) return undefined;
+    const { pending_approvals }: Snapshot = JSON.parse(reader.snapshot());
+    const decisions: Decision[] = [];
+    for (const approval of pending_approvals) {
+      const answer = await onApproval(approval);
+      stop.signal.throwIfAborted();
+      decisions.push(typeof answer === "object" ? { ...answer, id: approval.id } : { id: approval.id, approve: answer });
+    }
+    return reader.decide(JSON.stringify(decisions));
+  }
+
+  return {
+    async next(reader): Promise<Feed | undefined> {
+      const step = hasStarted ? await decide(reader) : reader.start(url, request);
+      hasStarted = true;
+      if (step === undefined) return undefined;
+      try {
+        return open(await perform(JSON.parse(step)));
+      } catch (error) {
+        stop.signal.throwIfAborted();
+        reader.failToConnect(describeError(error));
+        return undefined;
+      }
+    },
+    close(reader) {
+      stop.abort(signal?.reason);
+      const step = signal?.aborted ? reader.cancellation() : undefined;
+      if (step) Promise.resolve(post(JSON.parse(step))).then((reply) => reply.body?.cancel()).catch(() => {});
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import * as core from "../generated/stream.js";
+import { exchange } from "./exchange.js";
+import { open } from "./feed.js";
+import { StreamRun } from "./stream-run.js";
+import type { Decision, FollowUp, Limits, Run, RunOptions, Snapshot, Source } from "./types.js";
+
+export { StreamError } from "./stream-error.js";
+export type * from "./types.js";
+
+/** Reads a Responses, Agents or Anthropic reply. Nothing is read until the run is. */
+export function readStream(source: Source, limits: Limits = {}): Run {
+  const feeds = [open(source)];
+  return new StreamRun({ next: () => feeds.pop() }, limits);
+}
+
+/** Posts a request, streams the reply, asks about approvals and continues. It never retries. */
+export function run(url: string | URL, request: object, options: RunOptions = {}): Run {
+  return new StreamRun(exchange(String(url), JSON.stringify(request), options), options.limits ?? {}, options.signal);
+}
+
+/** The next request: answers to every pending approval, a new user turn, or both. */
+export function followUp<const R extends object>(
+  request: R,
+  snapshot: Snapshot,
+  next: { decisions?: Decision[]; input?: string | object[] },
+): FollowUp<R> {
+  const json = (value: unknown) => JSON.stringify(value) ?? "null";
+  return JSON.parse(core.followUp(json(request), json(snapshot), json(next)));
+}

@@ -1,0 +1,224 @@
+// Async iteration over the core's reader. A chunk crosses into wasm once, and its results come back
+// as one string.
+
+import { describeError } from "../describe-error.js";
+import { Reader } from "../generated/stream.js";
+import { ChunkEncoder, type Feed } from "./feed.js";
+import { StreamError } from "./stream-error.js";
+import type { Limits, Run, Snapshot, StreamEvent } from "./types.js";
+import { applyUpdate } from "./updates.js";
+
+/** Where the replies of a run come from. */
+export interface Replies {
+  next(reader: Reader): Feed | undefined | Promise<Feed | undefined>;
+  close?(reader: Reader): void;
+}
+
+type View = "events" | "text" | "snapshots";
+
+/** Wasm memory never shrinks, so a huge chunk goes in piece by piece. */
+const LARGEST_PUSH = 256 << 10;
+const DONE = { done: true, value: undefined } as const;
+
+export class StreamRun implements Run {
+  readonly #replies: Replies;
+  readonly #limits: string;
+  readonly #signal: AbortSignal | undefined;
+  readonly #encoder = new ChunkEncoder();
+  /** Made on first use and freed at the end, so a run that is never read holds no wasm memory. */
+  #reader: Reader | undefined;
+  #feed: Feed | undefined;
+  #view: View | undefined;
+  #hasRead = false;
+  #queue: unknown[] = [];
+  #taken = 0;
+  #lastShown: Snapshot | undefined;
+  #reading: Promise<void> | undefined;
+  /** Ends the wait for a read, or for a reply, that is no longer wanted. */
+  #interrupt: (() => void) | undefined;
+  #deadline: ReturnType<typeof setTimeout> | undefined;
+  #isOverdue = false;
+  #networkError: unknown;
+  #end: { snapshot: Snapshot; thrown?: { error: unknown } } | undefined;
+
+  constructor(replies: Replies, limits: Limits, signal?: AbortSignal) {
+    this.#replies = replies;
+    this.#limits = JSON.stringify(limits);
+    this.#signal = signal;
+    // A wrong limit is reported now, where the caller wrote it.
+    if (this.#limits !== "{}") new Reader(this.#limits).free();
+    if (signal?.aborted) this.#abort();
+    else signal?.addEventListener("abort", this.#abort);
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<StreamEvent> {
+    return this.#iterate("events");
+  }
+
+  text(): AsyncIterable<string> {
+    return this.#iterate("text");
+  }
+
+  snapshots(): AsyncIterable<Snapshot> {
+    return this.#iterate("snapshots");
+  }
+
+  snapshot(): Snapshot {
+    return this.#end?.snapshot ?? JSON.parse(this.#core().snapshot());
+  }
+
+  async final(): Promise<Snapshot> {
+    while (!this.#end) await this.#read(true);
+    if (this.#end.thrown) throw this.#end.thrown.error;
+    return this.#end.snapshot;
+  }
+
+  #core(): Reader {
+    this.#reader ??= new Reader(this.#limits);
+    return this.#reader;
+  }
+
+  /** Written by hand: an async generator costs several more promises for each event. */
+  #iterate<T>(view: View): AsyncIterableIterator<T> {
+    if (this.#view || this.#hasRead) throw new TypeError("A run has one iterator, and this run is already being read.");
+    this.#view = view;
+    let hasLeft = false;
+    const take = () => ({ done: false, value: this.#queue[this.#taken++] as T }) as const;
+    const refill = async (): Promise<IteratorResult<T>> => {
+      while (this.#taken === this.#queue.length && !this.#end) await this.#read(false);
+      if (this.#taken < this.#queue.length) return take();
+      const thrown = hasLeft ? undefined : this.#end?.thrown;
+      hasLeft = true;
+      if (thrown) throw thrown.error;
+      return DONE;
+    };
+    return {
+      next: () => (this.#taken < this.#queue.length ? Promise.resolve(take()) : refill()),
+      return: async () => {
+        hasLeft = true;
+        this.#stop();
+        return DONE;
+      },
+      [Symbol.asyncIterator]() {
+        return this;
+      },
+    };
+  }
+
+  /** An iterator and `final()` may both be waiting, so they share one read. */
+  #read(toEnd: boolean): Promise<void> {
+    this.#reading ??= new Promise((resolve) => {
+      this.#interrupt = resolve;
+      this.#pump(toEnd).then(resolve, (error) => this.#stop({ error }));
+    });
+    return this.#reading;
+  }
+
+  /** Reads until there is something for the iterator or, with `toEnd` and no iterator, to the end. */
+  async #pump(toEnd: boolean): Promise<void> {
+    const reader = this.#core();
+    do {
+      if (!this.#feed) {
+        const feed = await this.#replies.next(reader);
+        if (this.#end) return feed?.cancel();
+        if (!feed) return this.#finish();
+        this.#feed = feed;
+        reader.open(feed.status);
+      }
+      let chunk: Awaited<ReturnType<Feed["read"]>>;
+      try {
+        chunk = await (this.#deadline === undefined ? this.#feed.read() : this.#readUntilOverdue(this.#feed));
+      } catch (error) {
+        if (error instanceof Error && /^(Abort|Timeout)Error$/.test(error.name)) throw error;
+        this.#networkError = error;
+        chunk = DONE;
+      }
+      if (this.#end) return;
+      this.#hasRead = true;
+      if (chunk.done) reader.end(this.#networkError === undefined ? undefined : describeError(this.#networkError));
+      else this.#push(reader, this.#encoder.encode(chunk.value));
+      this.#collect(reader);
+      this.#heed(reader.patience());
+    } while (this.#view ? this.#taken === this.#queue.length : toEnd);
+    this.#reading = undefined;
+  }
+
+  #push(reader: Reader, bytes: Uint8Array): void {
+    for (let start = 0; start < bytes.length; start += LARGEST_PUSH) {
+      const piece = bytes.length > LARGEST_PUSH ? bytes.subarray(start, start + LARGEST_PUSH) : bytes;
+      const events = this.#view === "events" ? reader.pushForEvents(piece) : reader.push(piece);
+      if (events) this.#enqueue(JSON.parse(events));
+    }
+  }
+
+  #collect(reader: Reader): void {
+    const news = this.#view === "text" ? reader.takeText() : this.#view === "snapshots" && reader.takeUpdate();
+    if (!news) return;
+    if (this.#view === "snapshots") this.#lastShown = applyUpdate(this.#lastShown, news);
+    this.#enqueue([this.#lastShown ?? news]);
+  }
+
+  #enqueue(items: unknown[]): void {
+    if (this.#taken < this.#queue.length) {
+      for (const item of items) this.#queue.push(item);
+    } else {
+      this.#queue = items;
+      this.#taken = 0;
+    }
+  }
+
+  /** Once the outcome is known, the body gets only as long to end as the core allows. */
+  #heed(patience: number): void {
+    if (patience > 0) {
+      this.#deadline ??= setTimeout(() => {
+        this.#isOverdue = true;
+        this.#onOverdue?.();
+      }, patience);
+      return;
+    }
+    if (this.#deadline !== undefined) clearTimeout(this.#deadline);
+    this.#deadline = undefined;
+    this.#isOverdue = false;
+    if (patience === 0) {
+      this.#feed?.cancel();
+      this.#feed = undefined;
+    }
+  }
+
+  #onOverdue: (() => void) | undefined;
+
+  #readUntilOverdue(feed: Feed): ReturnType<Feed["read"]> {
+    return new Promise((resolve, reject) => {
+      this.#onOverdue = () => resolve(DONE);
+      if (this.#isOverdue) resolve(DONE);
+      else feed.read().then(resolve, reject);
+    });
+  }
+
+  readonly #abort = (): void => this.#stop({ error: this.#signal?.reason });
+
+  /** Ends the run from this side: by an abort, by a throw, or by leaving the loop. */
+  #stop(thrown?: { error: unknown }): void {
+    this.#taken = this.#queue.length;
+    if (!this.#end) this.#finish(thrown, true);
+  }
+
+  #finish(thrown?: { error: unknown }, isEarly = false): void {
+    try {
+      const reader = this.#core();
+      this.#replies.close?.(reader);
+      if (isEarly) reader.cancel(this.#signal?.aborted === true);
+      else this.#collect(reader);
+      const snapshot: Snapshot = JSON.parse(reader.snapshot());
+      if (reader.hasFailed() || (isEarly && snapshot.status === "cancelled")) {
+        thrown ??= { error: new StreamError(snapshot, { cause: this.#networkError }) };
+      }
+      this.#end = { snapshot, thrown };
+      reader.free();
+    } finally {
+      this.#heed(0);
+      this.#signal?.removeEventListener("abort", this.#abort);
+      this.#interrupt?.();
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import type { Lock, Server } from "./generated/inputs.js";
+
+export type {
+  AllowedTools,
+  Approval as RequireApproval,
+  Lock,
+  RelayConfig,
+  Secret,
+  Server,
+  ToolFilter,
+} from "./generated/inputs.js";
+
+export type Target =
+  | "openai-responses"
+  | "openai-agents"
+  | "openai-agents-saved"
+  | "oci"
+  | "azure"
+  | "xai"
+  | "groq"
+  | "anthropic";
+
+export interface McpTool {
+  name: string;
+  title?: string | null;
+  description?: string | null;
+  input_schema: unknown;
+  output_schema?: unknown;
+  annotations?: unknown;
+}
+
+/** Each server's tools, by its label. */
+export type Listings = Record<string, McpTool[]>;
+
+/** UTF-16 offsets into the input text. */
+export interface Range {
+  start: number;
+  end: number;
+}
+
+export interface Edit {
+  range: Range;
+  text: string;
+}
+
+export interface Diagnostic {
+  /** Stable, and documented in docs/rules.md. */
+  code: string;
+  severity: "error" | "warning" | "info";
+  message: string;
+  /** A JSON Pointer into the input; for a missing key, to its parent. */
+  path: string;
+  /** Present when the input was text. */
+  range?: Range;
+  /** Present when the input was text and a repair is known. `fix` makes the safe ones. */
+  fix?: { title: string; safe: boolean; edits: Edit[] };
+}
+
+export interface CheckOptions {
+  /** Detected from the input's shape when omitted. */
+  target?: Target | "relay";
+  listings?: Listings;
+  lock?: Lock;
+}
+
+export interface CheckResult {
+  /** False if any diagnostic is an error. */
+  ok: boolean;
+  target: Target | "relay";
+  diagnostics: Diagnostic[];
+}
+
+export interface FixResult {
+  ok: boolean;
+  text: string;
+  /** What is left to do, with ranges into the fixed text. */
+  diagnostics: Diagnostic[];
+}
+
+export interface BuildOptions<T extends Target = Target, R extends object = object> {
+  target: T;
+  /** The rest of the request, which the servers are merged into. */
+  request?: R;
+  /** The values of `{env}` references, such as `process.env`. */
+  env?: Record<string, string | undefined>;
+  listings?: Listings;
+}
+
+export interface ConvertOptions {
+  to: Target | "relay";
+  from?: Target | "relay";
+  listings?: Listings;
+  /** The labels of servers that may lose an approval or a filter. */
+  allow_widening?: string[];
+}
+
+export interface ConvertResult {
+  ok: boolean;
+  body?: object;
+  headers?: Record<string, string>;
+  diagnostics: Diagnostic[];
+}
+
+export interface ReadServersResult {
+  ok: boolean;
+  /** Null for a desktop client's file, and for text that is not JSON. */
+  target: Target | "relay" | null;
+  /** Each server, with the JSON Pointer of its entry. */
+  servers: { path: string; server: Server }[];
+  diagnostics: Diagnostic[];
+}
+
+export interface Permission {
+  name: string;
+  access: "hidden" | "asks" | "runs";
+}
+
+export interface ProbeOptions {
+  /** With a target, a server that it could not reach or use is an error. */
+  target?: Target;
+  env?: Record<string, string | undefined>;
+  signal?: AbortSignal;
+  /** For connecting, and again for listing. 10,000 by default. */
+  timeout_ms?: number;
+}
+
+export interface Step {
+  name: "reachable" | "transport" | "credentials" | "revision" | "tools";
+  ok: boolean;
+  detail: string;
+}
+
+export interface ProbeResult {
+  ok: boolean;
+  protocol_version?: string;
+  tools: McpTool[];
+  /** In order, up to the first that failed. */
+  steps: Step[];
+  diagnostics: Diagnostic[];
+}

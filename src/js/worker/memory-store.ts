@@ -1,0 +1,32 @@
+import type { Operation } from "./relay-store.js";
+
+const MOST_CHARACTERS = 64 << 20;
+/** Stands for the key and the entry around each value. */
+const OVERHEAD = 200;
+
+/** The store for one process. When it is full the oldest entries go, which only ever closes access. */
+export class MemoryStore {
+  readonly #entries = new Map<string, { value: string; expires_at: number }>();
+  #size = 0;
+
+  run(operations: Operation[]): (string | null)[] {
+    return operations.map((operation) => {
+      const entry = this.#entries.get(operation.key);
+      if (operation.action !== "get") this.#delete(operation.key);
+      if (operation.action !== "put") return entry && entry.expires_at > Date.now() ? entry.value : null;
+      this.#entries.set(operation.key, operation);
+      this.#size += operation.value.length + OVERHEAD;
+      for (const oldest of this.#entries.keys()) {
+        if (this.#size <= MOST_CHARACTERS) break;
+        this.#delete(oldest);
+      }
+      return null;
+    });
+  }
+
+  #delete(key: string): void {
+    const entry = this.#entries.get(key);
+    if (entry) this.#size -= entry.value.length + OVERHEAD;
+    this.#entries.delete(key);
+  }
+}

@@ -1,0 +1,71 @@
+// The Durable Object. It holds no policy: only get, put with an expiry, and an atomic take.
+
+export type Operation =
+  | { action: "get" | "take"; key: string }
+  | { action: "put"; key: string; value: string; expires_at: number };
+
+interface Storage {
+  sql: { exec(query: string, ...bindings: unknown[]): { toArray(): Record<string, unknown>[] } };
+  transactionSync<T>(work: () => T): T;
+  getAlarm(): Promise<number | null>;
+  setAlarm(time: number): Promise<void>;
+  deleteAll(): Promise<void>;
+}
+
+/** A row holds at most 2 MB, so a larger value takes several. */
+const PART_BYTES = 1 << 20;
+const SWEEP_MS = 60 * 60 * 1000;
+
+/** Export this from the worker, and bind it as `RELAY_STORE` with SQLite storage. */
+export class RelayStore {
+  readonly #storage: Storage;
+  #hasTable = false;
+
+  constructor(state: { storage: Storage }) {
+    this.#storage = state.storage;
+  }
+
+  async fetch(request: Request): Promise<Response> {
+    const operations: Operation[] = await request.json();
+    const isWaking = !this.#hasTable;
+    this.#createTable();
+    const values = this.#storage.transactionSync(() => operations.map((operation) => this.#run(operation)));
+    if (isWaking && (await this.#storage.getAlarm()) === null) await this.#storage.setAlarm(Date.now() + SWEEP_MS);
+    return Response.json(values);
+  }
+
+  /** Reads ignore expired rows; this only frees their space. */
+  async alarm(): Promise<void> {
+    this.#createTable();
+    this.#query("DELETE FROM entries WHERE expires_at <= ?", Date.now());
+    if (this.#query("SELECT 1 FROM entries LIMIT 1").length > 0) return this.#storage.setAlarm(Date.now() + 24 * SWEEP_MS);
+    this.#hasTable = false;
+    await this.#storage.deleteAll();
+  }
+
+  #createTable(): void {
+    if (this.#hasTable) return;
+    this.#query("CREATE TABLE IF NOT EXISTS entries (key TEXT, part INTEGER, expires_at INTEGER, bytes BLOB, PRIMARY KEY (key, part))");
+    this.#hasTable = true;
+  }
+
+  #run(operation: Operation): string | null {
+    const { action, key } = operation;
+    const parts = action === "put" ? [] : this.#query("SELECT bytes FROM entries WHERE key = ? AND expires_at > ? ORDER BY part", key, Date.now());
+    if (action !== "get") this.#query("DELETE FROM entries WHERE key = ?", key);
+    if (operation.action === "put") {
+      const bytes = new TextEncoder().encode(operation.value);
+      for (let part = 0; part * PART_BYTES < bytes.length; part++) {
+        const slice = bytes.slice(part * PART_BYTES, (part + 1) * PART_BYTES);
+        this.#query("INSERT INTO entries VALUES (?, ?, ?, ?)", key, part, operation.expires_at, slice.buffer);
+      }
+    }
+    if (parts.length === 0) return null;
+    const decoder = new TextDecoder();
+    return parts.map(({ bytes }) => decoder.decode(bytes as ArrayBuffer, { stream: true })).join("");
+  }
+
+  #query(query: string, ...bindings: unknown[]): Record<string, unknown>[] {
+    return this.#storage.sql.exec(query, ...bindings).toArray();
+  }
+}

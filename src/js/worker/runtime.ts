@@ -1,0 +1,71 @@
+// One request's `env`, `ctx` and hooks, as the core calls them.
+
+import { inWorkerd } from "../chunks.js";
+import type { MemoryStore } from "./memory-store.js";
+import type { Operation } from "./relay-store.js";
+import type { Context, RelayHooks } from "./types.js";
+
+interface Bindings {
+  RELAY_STORE?: { idFromName(name: string): unknown; get(id: unknown): { fetch: typeof fetch } };
+  RELAY_RATE_LIMIT?: { limit(options: { key: string }): Promise<{ success: boolean }> };
+  [variable: string]: unknown;
+}
+
+type Hook = "authenticate" | "credentials" | "audit" | "rateLimit" | "store";
+
+export class Runtime<Env extends object = object> {
+  readonly fetch: RelayHooks<Env>["fetch"];
+  readonly #bindings: Bindings;
+  readonly #context: Context | undefined;
+  readonly #memory: MemoryStore;
+  readonly #hooks: Record<Hook, (argument: never) => unknown>;
+
+  constructor(request: Request, env: Env, context: Context | undefined, hooks: RelayHooks<Env>, memory: MemoryStore) {
+    const { authenticate, credentials, audit = (record) => console.log(JSON.stringify(record)) } = hooks;
+    this.fetch = hooks.fetch;
+    this.#bindings = env as Bindings;
+    this.#context = context;
+    this.#memory = memory;
+    this.#hooks = {
+      authenticate: () => authenticate?.(request, env),
+      credentials: (who) => credentials?.(who, env),
+      audit: async (record) => void (await audit(record, env)),
+      rateLimit: (options) => this.#bindings.RELAY_RATE_LIMIT?.limit(options),
+      store: (batch) => this.#store(batch),
+    };
+  }
+
+  variable(name: string): string | undefined {
+    const value = this.#bindings[name];
+    return typeof value === "string" ? value : undefined;
+  }
+
+  call(hook: Hook, argument: string): Promise<string | undefined> {
+    const answer = (async () => JSON.stringify(await this.#hooks[hook](JSON.parse(argument) as never)))();
+    // The error itself is not logged, since it may quote a secret that the relay has never seen.
+    this.waitUntil(answer.catch(() => console.error(`mcpwire: the ${hook} call failed`)));
+    return answer;
+  }
+
+  waitUntil(work: Promise<unknown>): void {
+    const settled = work.catch(() => {});
+    try {
+      this.#context?.waitUntil(settled);
+    } catch {
+      // The request's context is gone, and the work runs on as far as the runtime lets it.
+    }
+  }
+
+  async #store({ shard, operations }: { shard: string; operations: Operation[] }): Promise<unknown> {
+    const namespace = this.#bindings.RELAY_STORE;
+    if (!namespace) {
+      // An isolate's memory is not shared, so an approval could be spent once in each.
+      if (inWorkerd) throw new Error("bind the `RelayStore` Durable Object as RELAY_STORE");
+      return this.#memory.run(operations);
+    }
+    const object = namespace.get(namespace.idFromName(shard));
+    const reply = await object.fetch("https://relay-store/", { method: "POST", body: JSON.stringify(operations) });
+    if (!reply.ok) throw new Error(`RELAY_STORE answered ${reply.status}`);
+    return reply.json();
+  }
+}

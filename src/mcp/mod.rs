@@ -1,0 +1,15 @@
+//! MCP over Streamable HTTP: revision 2026-07-28, which is stateless, and the 2025 revisions,
+//! which open with a handshake.
+
+mod client;
+mod endpoint;
+mod error;
+pub mod http;
+pub mod mirror;
+mod probe;
+mod transport;
+
+pub use client::{Client, Era, Limits, read_tool};
+pub use endpoint::Endpoint;
+pub use error::Error;
+pub use probe::{ProbeOptions, Probed, probe};

@@ -1,0 +1,202 @@
+//! `probe`: connects as a provider would, and explains a 424 before it happens.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::client::{Client, Era, Limits};
+use super::endpoint::Endpoint;
+use super::error::Error;
+use super::http::Host;
+use crate::config::{
+    Diagnostic, Env, Input, McpTool, Server, Severity, Target, check_connection, read_server,
+};
+use crate::json::Json;
+use crate::scrub::Scrubber;
+
+const STEPS: [&str; 5] = ["reachable", "transport", "credentials", "revision", "tools"];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ProbeOptions {
+    pub target: Option<Target>,
+    pub timeout_ms: Option<u32>,
+    /// A page cannot tell a refusal by CORS from a server that is down.
+    pub in_browser: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Probed {
+    pub ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol_version: Option<String>,
+    pub tools: Vec<McpTool>,
+    pub steps: Vec<Step>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Step {
+    pub name: String,
+    pub ok: bool,
+    pub detail: String,
+}
+
+pub async fn probe(
+    host: Rc<dyn Host>,
+    server: Input<'_>,
+    options: &ProbeOptions,
+    env: &dyn Env,
+) -> Probed {
+    let (server, diagnostics) = read_server(server, Some(env));
+    let mut probed = Probed { diagnostics, ..Probed::default() };
+    let Some(server) = server else { return probed };
+    if let Some((field, reason)) = reason_to_skip(&server) {
+        probed.diagnostics.push(Diagnostic::new(
+            "not-probed",
+            Severity::Warning,
+            field,
+            reason.into(),
+        ));
+        return probed;
+    }
+    let mut scrubber = Scrubber::default();
+    scrubber.add_server(&server);
+    let outcome = match Endpoint::of(&server) {
+        Ok(endpoint) => Some(connect_and_list(host, endpoint, options, &mut probed).await),
+        // The rules below name the cause.
+        Err(_) => None,
+    };
+    if let Some(outcome) = &outcome {
+        probed.record_steps(outcome.as_ref().err(), &server, options, &scrubber);
+    }
+    // A server may quote its credential back, even in a description.
+    if let Ok(tools) =
+        serde_json::from_str(&scrubber.json(&Json::from(serde_json::json!(probed.tools)).to_text()))
+    {
+        probed.tools = tools;
+    }
+
+    let is_listed = outcome == Some(Ok(()));
+    let is_legacy = outcome == Some(Err(Error::LegacySse));
+    let target = options.target.unwrap_or(Target::Responses);
+    for mut found in
+        check_connection(&server, target, is_listed.then_some(&probed.tools), is_legacy)
+    {
+        if found.code == "unreachable-url" && is_listed {
+            found
+                .message
+                .insert_str(0, "This machine reaches the server, but the provider would not. ");
+        }
+        if found.code == "unreachable-url" && options.target.is_none() {
+            found.severity = Severity::Warning;
+        }
+        probed.diagnostics.push(found);
+    }
+    probed.ok = is_listed && !probed.diagnostics.iter().any(Diagnostic::is_error);
+    probed
+}
+
+fn reason_to_skip(server: &Server) -> Option<(&'static str, &'static str)> {
+    if server.is_stdio() {
+        Some(("/command", "A stdio server is not probed, since mcpwire starts no process."))
+    } else if server.connector_id.is_some() {
+        Some(("/connector_id", "A connector is not probed, since only the provider can reach it."))
+    } else {
+        server
+            .tunnel_id
+            .as_ref()
+            .map(|_| ("/tunnel_id", "A tunnel is not probed, since only OpenAI can reach it."))
+    }
+}
+
+async fn connect_and_list(
+    host: Rc<dyn Host>,
+    endpoint: Endpoint,
+    options: &ProbeOptions,
+    probed: &mut Probed,
+) -> Result<(), Error> {
+    let timeout_ms = options.timeout_ms.unwrap_or(10_000).min(i32::MAX as u32);
+    let client = Client::connect(
+        host,
+        endpoint,
+        Limits { timeout_ms, max_bytes: 4 << 20, max_pages: 100 },
+        Era::Stateless,
+    )
+    .await?;
+    probed.protocol_version = Some(client.revision().to_owned());
+    let listed = client.list_tools().await;
+    if let Some(closing) = client.close() {
+        closing.await;
+    }
+    probed.tools = listed?;
+    Ok(())
+}
+
+impl Probed {
+    fn record_steps(
+        &mut self,
+        error: Option<&Error>,
+        server: &Server,
+        options: &ProbeOptions,
+        scrubber: &Scrubber,
+    ) {
+        let has_credential = server.authorization.is_some() || server.headers().next().is_some();
+        let failed_step = error.map(|error| match error {
+            Error::Unauthorized { .. } => "credentials",
+            _ if self.protocol_version.is_some() => "tools",
+            Error::Network(_) | Error::Timeout { .. } => "reachable",
+            Error::UnsupportedRevision(_) | Error::Rpc { status: ..400, .. } => "revision",
+            _ => "transport",
+        });
+        for name in STEPS.into_iter().take_while(|name| Some(*name) != failed_step) {
+            let detail = match name {
+                "reachable" => "The server answered.".into(),
+                "transport" if failed_step == Some("credentials") => {
+                    "Not known until the server accepts a credential.".into()
+                }
+                "transport" => "Streamable HTTP.".into(),
+                "credentials" if has_credential => "Accepted.".into(),
+                "credentials" => "None needed.".into(),
+                "revision" => format!("{}.", self.protocol_version.as_deref().unwrap_or_default()),
+                _ => format!("{} listed.", self.tools.len()),
+            };
+            self.steps.push(Step { name: name.into(), ok: true, detail });
+        }
+        let Some((error, name)) = error.zip(failed_step) else { return };
+        let detail = scrubber.text(&explain(error, server, options)).into_owned();
+        let (code, path, severity) = match error {
+            Error::Unauthorized { .. } => (
+                "credential-refused",
+                if server.authorization.is_some() { "/authorization" } else { "" },
+                Severity::Error,
+            ),
+            // Whether that is an error depends on the target, which `sse-server` judges.
+            Error::LegacySse => ("not-probed", "/server_url", Severity::Warning),
+            _ if name == "tools" => ("listing-failed", "/server_url", Severity::Error),
+            _ => ("connection-failed", "/server_url", Severity::Error),
+        };
+        self.diagnostics.push(Diagnostic::new(code, severity, path, detail.clone()));
+        self.steps.push(Step { name: name.into(), ok: false, detail });
+    }
+}
+
+fn explain(error: &Error, server: &Server, options: &ProbeOptions) -> String {
+    let advice = match error {
+        Error::Network(_) if options.in_browser => " In a browser, CORS may be the cause: the server must allow this page's origin. `mcpwire probe` has no such limit.".into(),
+        Error::Network(_) => " Check the host and the port, and that the server is running.".into(),
+        Error::Http { status: 404 | 405 } => " Check the URL's path, which often ends in `/mcp`.".into(),
+        Error::LegacySse => " Its tools cannot be listed from here.".into(),
+        Error::Unauthorized { challenge, .. } => {
+            let remedy = match challenge {
+                _ if server.credential_id.is_some() => "Its credential is in a vault, which only OpenAI can read.",
+                Some(challenge) if challenge.contains("insufficient_scope") => "The token needs more scope.",
+                _ if server.authorization.is_some() || server.headers().next().is_some() => "Check that the token is current, and is meant for this server.",
+                _ => "None was given: add `authorization`.",
+            };
+            format!(" {remedy}{}", challenge.as_ref().map_or(String::new(), |challenge| format!(" Its challenge: {challenge}")))
+        }
+        _ => String::new(),
+    };
+    format!("The server {error}.{advice}")
+}

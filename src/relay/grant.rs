@@ -1,0 +1,276 @@
+//! A server as one request may use it: the config's entry, narrowed by the client, with its credential.
+
+use std::collections::HashSet;
+
+use futures_util::future::try_join_all;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::admit::object_at;
+use super::audit::Entry;
+use super::platform::Hook;
+use super::refusal::Refusal;
+use super::visit::Visit;
+use crate::config::rules::invalid_header;
+use crate::config::{
+    Access, Approval, Drift, McpTool, Policy, Secret, Selection, Server, Target, entry_for,
+    is_header_value, quoted,
+};
+use crate::json::{Fields, Raw};
+use crate::mcp::{Endpoint, Limits};
+
+/// What SDKs that insist on a URL send in its place.
+const PLACEHOLDER: &str = "relay";
+
+#[derive(Clone)]
+pub struct Grant {
+    /// With its references resolved, and the filter and approval that the config gave it.
+    pub server: Server,
+    pub policy: Policy,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Credentials {
+    authorization: Option<String>,
+    #[serde(default)]
+    headers: IndexMap<String, String>,
+}
+
+/// The grants for a request's `mcp` tools, in order.
+pub async fn for_tools(visit: &Visit, tools: Raw<'_>) -> Result<Vec<Grant>, Refusal> {
+    let mut labels = HashSet::new();
+    let mut wanted = Vec::new();
+    for (index, tool) in tools
+        .items()
+        .into_iter()
+        .map(Raw::fields)
+        .enumerate()
+        .filter(|(_, tool)| tool.get("type").is("mcp"))
+    {
+        let param = format!("tools[{index}]");
+        let label = tool
+            .get("server_label")
+            .str()
+            .ok_or_else(|| Refusal::invalid(&param, "An `mcp` tool needs a `server_label`."))?;
+        let mut server = configured(visit, &label).map_err(|refusal| refusal.at(&param))?;
+        if !labels.insert(label.clone()) {
+            return Err(Refusal::invalid(
+                &param,
+                format!("The server {} is named twice.", quoted(&label)),
+            ));
+        }
+        let policy = narrow(&mut server, &tool, &param)?;
+        wanted.push((server, policy));
+    }
+    try_join_all(wanted.into_iter().map(|(server, policy)| with_credential(visit, server, policy)))
+        .await
+}
+
+pub async fn for_label(visit: &Visit, label: &str) -> Result<Grant, Refusal> {
+    let server = configured(visit, label)?;
+    let policy = Policy::of(&server);
+    with_credential(visit, server, policy).await
+}
+
+/// A server that is someone else's gets the same answer as one that does not exist.
+fn configured(visit: &Visit, label: &str) -> Result<Server, Refusal> {
+    let found = visit
+        .config()
+        .servers
+        .iter()
+        .find(|server| server.server_label == label && visit.caller.client.may_use(label));
+    found.cloned().ok_or_else(|| {
+        Refusal::forbidden(
+            "server_not_allowed",
+            format!(
+                "This client has no server labelled {}. `GET /v1/relay` lists its servers.",
+                quoted(label)
+            ),
+        )
+    })
+}
+
+fn narrow(server: &mut Server, tool: &Fields, param: &str) -> Result<Policy, Refusal> {
+    for (key, value) in tool.iter().filter(|(_, value)| !value.is_null()) {
+        let at = format!("{param}.{key}");
+        match key {
+            "type" | "server_label" | "allowed_tools" | "require_approval" => {}
+            "server_url" if value.is(PLACEHOLDER) => {}
+            "transport" if is_placeholder_transport(&object_at(value, &at)?) => {}
+            "connection_origin" if value.is("service") => {}
+            "headers" if value.is_object() && value.fields().iter().next().is_none() => {}
+            "server_description" => _ = server.server_description.get_or_insert(read(value, &at)?),
+            "defer_loading" => server.defer_loading = Some(read(value, &at)?),
+            "required" => {
+                server.required = Some(read::<bool>(value, &at)? || server.required == Some(true))
+            }
+            _ => {
+                let message = format!(
+                    "{} cannot be set by a client: name the server by its label, with \"{PLACEHOLDER}\" as the URL if one is needed.",
+                    quoted(key)
+                );
+                return Err(Refusal::new(400, "not_allowed", message).at(&at));
+            }
+        }
+    }
+    let allowed: Option<_> = read(tool.get("allowed_tools"), &format!("{param}.allowed_tools"))?;
+    let approval: Option<_> =
+        read(tool.get("require_approval"), &format!("{param}.require_approval"))?;
+    Ok(Policy::of(server).and(&Policy::new(allowed.as_ref(), &approval.unwrap_or(Approval::NEVER))))
+}
+
+fn is_placeholder_transport(transport: &Fields) -> bool {
+    transport.iter().all(|(key, value)| {
+        value.is_null()
+            || (key == "type" && value.is("http"))
+            || (key == "server_url" && value.is(PLACEHOLDER))
+    })
+}
+
+fn read<T: DeserializeOwned>(value: Raw, param: &str) -> Result<T, Refusal> {
+    // An untagged enum is buffered whole while it is parsed.
+    const LARGEST: usize = 64 << 10;
+    let read =
+        (value.text().len() <= LARGEST).then(|| serde_json::from_str(value.text()).ok()).flatten();
+    read.ok_or_else(|| {
+        Refusal::invalid(param, format!("`{param}` has the wrong form, or is larger than 64 KiB."))
+    })
+}
+
+async fn with_credential(
+    visit: &Visit,
+    mut server: Server,
+    policy: Policy,
+) -> Result<Grant, Refusal> {
+    let label = quoted(&server.server_label);
+    let who = json!({ "client": visit.caller.client.name, "user": visit.caller.user, "server_label": server.server_label });
+    if let Some(answer) = visit.ask(Hook::Credentials, who.to_string()).await? {
+        let credentials: Option<Credentials> = serde_json::from_str(&answer)
+            .map_err(|_| Refusal::misconfigured("The `credentials` hook must return `{authorization?, headers?}`, null or undefined."))?;
+        let own = credentials.ok_or_else(|| {
+            Refusal::forbidden(
+                "no_credentials",
+                format!("This user has no credentials for the server {label}."),
+            )
+        })?;
+        // The hook's answer replaces the shared credential even if it is empty: a user whose
+        // token is missing must not act as the service.
+        (server.authorization, server.credential_id) =
+            (own.authorization.map(Secret::Literal), None);
+        server.remove_header("authorization");
+        for (name, value) in own.headers {
+            server.remove_header(&name);
+            server.headers.get_or_insert_default().insert(name, Secret::Literal(value));
+        }
+    }
+    let mut missing = None;
+    server
+        .resolve(&*visit.platform, |_, variable| missing = Some(Refusal::missing_secret(variable)));
+    missing.map_or(Ok(()), Err)?;
+    server.authorization = server.authorization.map(|token| token.bare());
+    if !server.secrets().all(|((field, key), value)| {
+        field == "server_url"
+            || (is_header_value(value.head()) && key.is_none_or(invalid_header::is_name))
+    }) {
+        return Err(Refusal::misconfigured(format!(
+            "The server {label} has a credential that a header cannot carry."
+        )));
+    }
+    visit.secrets.borrow_mut().add_server(&server);
+    server.server_url.iter().for_each(|url| visit.hide_url(url.head()));
+    Ok(Grant { server, policy })
+}
+
+impl Grant {
+    pub fn label(&self) -> &str {
+        &self.server.server_label
+    }
+
+    /// The entry for a provider that dials the server itself. None if it allows no tool.
+    pub fn hosted_entry(&self, visit: &Visit, target: Target) -> Result<Option<Value>, Refusal> {
+        let (mut policy, configured) = (self.policy.clone(), Policy::of(&self.server));
+        let locked = visit.config().lock.as_ref().and_then(|lock| lock.tools(self.label()));
+        // A provider might join names and `read_only` with "or", and then narrowing would widen.
+        let widens = policy.visible.is_mixed() && policy.visible != configured.visible;
+        let skips_approval = (policy.unasked.is_mixed() || !policy.still_ask.is_empty())
+            && (&policy.unasked, &policy.still_ask) != (&configured.unasked, &configured.still_ask);
+        match &locked {
+            Some(tools) if widens || skips_approval => policy = policy.pinned_to(tools),
+            None if widens => {
+                let message = format!(
+                    "For {}, a list of names and `read_only` cannot be combined unless the relay has a lock.",
+                    quoted(self.label())
+                );
+                return Err(Refusal::invalid("tools", message));
+            }
+            None if skips_approval => policy.unasked = Selection::nothing(),
+            _ => {}
+        }
+        if policy.visible.is_nothing() {
+            return Ok(None);
+        }
+        if !target.can_ask()
+            && !policy.asks_never()
+            && locked.as_ref().is_none_or(|tools| !policy.pinned_to(tools).asks_never())
+        {
+            let message = format!(
+                "{} has tools that need approval, and {target} cannot ask. Narrow `allowed_tools` to those that run unasked.",
+                quoted(self.label())
+            );
+            return Err(Refusal::new(400, "approval_impossible", message).at("tools"));
+        }
+        let mut server = self.server.clone();
+        policy.apply_to(&mut server);
+        entry_for(server, target, locked.as_deref())
+            .map(Some)
+            .map_err(|message| Refusal::invalid("tools", message))
+    }
+
+    pub fn endpoint(&self) -> Result<Endpoint, Refusal> {
+        Endpoint::of(&self.server).map_err(|problem| {
+            Refusal::misconfigured(format!("The server {} {problem}.", quoted(self.label())))
+        })
+    }
+
+    /// A tool's access where the relay dials the server. Drift from the lock hides it, and is audited.
+    pub fn access(&self, visit: &Visit, tool: &McpTool) -> Access {
+        let access = self.policy.access(tool);
+        let lock = visit.config().lock.as_ref().filter(|_| access != Access::Hidden);
+        let Some(drift) = lock.and_then(|lock| lock.drift(self.label(), tool)) else {
+            return access;
+        };
+        let outcome = if drift == Drift::New { "new" } else { "changed" };
+        visit.audit(Entry {
+            event: "drift",
+            server_label: self.label(),
+            tool: Some(&tool.name),
+            outcome,
+            ..Entry::default()
+        });
+        Access::Hidden
+    }
+
+    /// The least access of the listed tools with this name, since a server can list a name twice.
+    pub fn access_by_name(&self, visit: &Visit, listing: &[McpTool], name: &str) -> Access {
+        listing
+            .iter()
+            .filter(|tool| tool.name == name)
+            .map(|tool| self.access(visit, tool))
+            .min()
+            .unwrap_or(Access::Hidden)
+    }
+}
+
+impl Visit {
+    pub fn mcp_limits(&self) -> Limits {
+        let limits = self.limits();
+        Limits {
+            timeout_ms: limits.mcp_timeout_ms,
+            max_bytes: limits.max_mcp_bytes as usize,
+            max_pages: limits.max_pages as usize,
+        }
+    }
+}

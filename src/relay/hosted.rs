@@ -1,0 +1,98 @@
+//! `POST /v1/responses` where the provider dials the MCP servers.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::admit::{self, Gate};
+use super::approvals::{self, Spent};
+use super::input::{self, Item};
+use super::refusal::Refusal;
+use super::visit::Visit;
+use super::watch::{Watch, listing_digest};
+use super::{Incoming, grant, upstream};
+use crate::config::Target;
+use crate::json::Json;
+use crate::mcp::http::{Request, Response};
+
+pub async fn respond(
+    visit: Rc<Visit>,
+    target: Target,
+    incoming: Incoming,
+) -> Result<Response, Refusal> {
+    let body = visit.read_request(&incoming.headers, incoming.body).await?;
+    let (request, spent, expects_stream) = prepare(&visit, target, body.text).await?;
+    let reply = upstream::send(&visit, request).await?;
+    drop(body.lease);
+    if refused_outright(&reply) {
+        spent.give_back(&visit).await;
+    }
+    Watch::new(&visit, None).pass(reply, expects_stream).await
+}
+
+/// Whether the provider turned the request down before it could run a tool. A 424 or a 429 can
+/// also come late, but an approval that a rate limit had burnt could never be retried.
+pub fn refused_outright(reply: &Response) -> bool {
+    matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429)
+}
+
+async fn prepare(
+    visit: &Visit,
+    target: Target,
+    body: String,
+) -> Result<(Request, Spent, bool), Refusal> {
+    let body = admit::pinned_response(visit, body)?;
+    let (gate, fields) = (Gate::new(visit)?, admit::parse(&body)?);
+    gate.response_request(&fields)?;
+    let items = input::read(visit, &gate, &fields).await?.items;
+    let grants = grant::for_tools(visit, fields.get("tools")).await?;
+    let mut outgoing = Json::trusted(body.trim());
+    if !grants.is_empty() {
+        outgoing.set("tools", admit::fill_tools(visit, fields.get("tools"), &grants, target)?);
+    }
+    // All that can be refused comes before the approvals are spent.
+    let mut request = upstream::request(visit, "POST", "/responses", Some(String::new()))?;
+    let spent = approvals::spend(visit, approvals::decisions_in(&items), &grants).await?;
+    if !items.is_empty() {
+        outgoing.set("input", forwarded(visit, &items, &spent));
+    }
+    request.body = Some(outgoing.to_text());
+    Ok((request, spent, fields.get("stream").is_true()))
+}
+
+/// The input with nothing in it that could reach another's data, or run a tool again.
+fn forwarded<'a>(visit: &Visit, items: &[Item<'a>], spent: &Spent) -> Json<'a> {
+    let is_call = |item: &&Item| item.kind == "item_reference" || item.kind == "mcp_call";
+    let answered = items.iter().filter(is_call).filter_map(|item| {
+        let request = item.record.as_ref()?.answers.as_deref()?;
+        (item.kind == "item_reference" || item.fields.get("approval_request_id").is(request))
+            .then_some(request)
+    });
+    let may_stand: HashSet<&str> =
+        answered.chain(spent.decisions().map(|decision| decision.id.as_str())).collect();
+    let kept = items.iter().filter_map(|item| {
+        let mut json = Json::from(item.raw);
+        match (&*item.kind, &item.record) {
+            // With no call after it, the provider would take an old approval for a new one.
+            ("mcp_approval_response", _)
+                if item.fields.get("approve").is_true() && !may_stand.contains(&*item.id()?) =>
+            {
+                json.set("approve", false);
+                json.set(
+                    "reason",
+                    "This approval was used before or has expired, so the call was not made now.",
+                );
+            }
+            // A provider trusts a listing in its context. Without one, it lists again.
+            ("mcp_list_tools", record)
+                if record.as_ref()?.digest != Some(listing_digest(&item.fields)) =>
+            {
+                return None;
+            }
+            ("mcp_call", None) => json.set("id", format!("mcp_{}", visit.platform.random_id())),
+            (_, None) if item.fields.has("id") => json.remove("id"),
+            _ => {}
+        }
+        Some(json)
+    });
+    Json::list(kept)
+}

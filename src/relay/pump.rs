@@ -1,0 +1,104 @@
+//! Event streams to the client. They are driven by the client's reads: in workerd, a future that
+//! pushes into a stream is never polled or dropped after a hang-up.
+
+use std::rc::Rc;
+
+use futures_util::{StreamExt, stream};
+
+use super::refusal::Refusal;
+use super::upstream;
+use super::visit::Visit;
+use crate::mcp::http::{Body, Headers, Response};
+use crate::stream::sse::Framer;
+
+pub const KEEP_ALIVE: &[u8] = b": keep-alive\n\n";
+
+pub trait Filter: 'static {
+    /// Writes what the client gets for one block. Returns false if the stream is over.
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> bool;
+    /// Does what must be done before the client may see what was written.
+    async fn commit(&mut self) -> Result<(), Refusal> {
+        Ok(())
+    }
+    /// Writes an error event, unless the stream had properly ended.
+    fn end(&mut self, cause: Refusal, out: &mut Vec<u8>);
+}
+
+pub fn event_stream(body: Body) -> Response {
+    let headers = Headers::default()
+        .with("content-type", "text/event-stream")
+        // These stop proxies from compressing or buffering the stream.
+        .with("cache-control", "no-store, no-transform")
+        .with("x-accel-buffering", "no");
+    Response { status: 200, headers, body }
+}
+
+/// Starts a subscription with a comment, since its client waits for the headers before it acts.
+pub fn greet(mut response: Response) -> Response {
+    if response.is_event_stream() {
+        response.body = stream::iter([Ok(KEEP_ALIVE.to_vec())]).chain(response.body).boxed_local();
+    }
+    response
+}
+
+pub fn pump(visit: Rc<Visit>, body: Body, idle_ms: u32, filter: impl Filter) -> Response {
+    let framer = Framer::new(visit.limits().max_event_bytes as usize);
+    let pump = Pump { visit, body, framer, filter, idle_ms, silent_ms: 0 };
+    let chunks = stream::unfold(Some(pump), async |pump| {
+        let mut pump = pump?;
+        let mut out = Vec::new();
+        let ending = pump.fill(&mut out).await.err();
+        let goes_on = ending.is_none();
+        ending.into_iter().for_each(|cause| pump.filter.end(cause, &mut out));
+        (!out.is_empty()).then(|| (Ok(out), goes_on.then_some(pump)))
+    });
+    event_stream(chunks.boxed_local())
+}
+
+struct Pump<F> {
+    visit: Rc<Visit>,
+    body: Body,
+    framer: Framer,
+    filter: F,
+    idle_ms: u32,
+    silent_ms: u32,
+}
+
+impl<F: Filter> Pump<F> {
+    /// Reads until there is something to send. An error ends the stream after what was written.
+    async fn fill(&mut self, out: &mut Vec<u8>) -> Result<(), Refusal> {
+        while out.is_empty() {
+            let wait_ms = self.visit.limits().keep_alive_ms.min(self.idle_ms - self.silent_ms);
+            let Some(read) = self.visit.within(wait_ms, self.body.next()).await else {
+                self.silent_ms += wait_ms;
+                // workerd notices a hang-up only when it writes.
+                out.extend(KEEP_ALIVE);
+                return if self.silent_ms < self.idle_ms {
+                    Ok(())
+                } else {
+                    Err(upstream::timed_out(self.idle_ms))
+                };
+            };
+            self.silent_ms = 0;
+            let chunk = read
+                .ok_or_else(upstream::cut)?
+                .map_err(|cause| upstream::broken(&self.visit, &cause))?;
+            out.reserve(chunk.len());
+            let framed = self.frame(&chunk, out);
+            self.filter.commit().await.inspect_err(|_| out.clear())?;
+            framed?;
+        }
+        Ok(())
+    }
+
+    fn frame(&mut self, mut chunk: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal> {
+        while let Some(block) =
+            self.framer.next(&mut chunk).map_err(|_| upstream::too_large(&self.visit))?
+        {
+            if !self.filter.block(&block, out) {
+                return Err(upstream::cut());
+            }
+        }
+        Ok(())
+    }
+}

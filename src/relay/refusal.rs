@@ -1,0 +1,94 @@
+//! The relay's own errors, in OpenAI's shape.
+
+use crate::json::{Json, object};
+use crate::mcp::http::Response;
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub status: u16,
+    pub code: &'static str,
+    pub message: String,
+    pub param: Option<String>,
+    pub retry_after: Option<u32>,
+}
+
+impl Refusal {
+    pub fn new(status: u16, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, code, message: message.into(), param: None, retry_after: None }
+    }
+
+    pub fn invalid(param: &str, message: impl Into<String>) -> Self {
+        Self::new(400, "invalid_request", message).at(param)
+    }
+
+    /// Something that the config could allow, and does not.
+    pub fn not_allowed(param: &str, kind: &str, name: &str) -> Self {
+        let message = format!(
+            "The {kind} {} is not allowed by this relay. Its `upstream.allow` can grant it.",
+            crate::config::quoted(name)
+        );
+        Self::new(400, "not_allowed", message).at(param)
+    }
+
+    pub fn forbidden(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(403, code, message)
+    }
+
+    /// Someone else's id gets the same answer as one that never existed.
+    pub fn unknown_id(param: &str, kind: &str) -> Self {
+        Self::new(
+            404,
+            "not_found",
+            format!("No such {kind}: it was not made for this client and user, or it has expired."),
+        )
+        .at(param)
+    }
+
+    pub fn no_route() -> Self {
+        Self::new(404, "unknown_route", "The relay has no such route.")
+    }
+
+    pub fn misconfigured(message: impl Into<String>) -> Self {
+        Self::new(500, "relay_misconfigured", message)
+    }
+
+    pub fn missing_secret(variable: &str) -> Self {
+        Self::misconfigured(format!("The relay's secret `{variable}` is not set, or is empty."))
+    }
+
+    #[must_use]
+    pub fn at(self, param: &str) -> Self {
+        Self { param: Some(param[..param.floor_char_boundary(200)].to_owned()), ..self }
+    }
+
+    #[must_use]
+    pub fn retry_after(self, seconds: u32) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
+    pub fn to_json(&self) -> Json<'_> {
+        let kind = match self.status {
+            401 => "authentication_error",
+            424 => "external_connector_error",
+            429 => "rate_limit_error",
+            500.. => "server_error",
+            _ => "invalid_request_error",
+        };
+        object! { "message": &self.message, "type": kind, "param": self.param.as_ref(), "code": self.code }
+    }
+}
+
+impl From<Refusal> for Response {
+    fn from(refusal: Refusal) -> Self {
+        let mut response =
+            Self::json(refusal.status, object! { "error": refusal.to_json() }.to_text());
+        match (refusal.retry_after, refusal.status) {
+            (Some(seconds), _) => response.headers.set("retry-after", seconds.to_string()),
+            (None, 401) => response.headers.set("www-authenticate", "Bearer realm=\"mcpwire\""),
+            // SDKs would send it three more times, and a tool may have run.
+            (None, 408 | 500..) => response.headers.set("x-should-retry", "false"),
+            _ => {}
+        }
+        response
+    }
+}

@@ -1,0 +1,111 @@
+//! The conversation so far, as Responses items: the previous response's, then this request's.
+
+use std::collections::HashSet;
+
+use crate::json::{Fields, Raw, object};
+use crate::relay::input::Input;
+use crate::relay::refusal::Refusal;
+use crate::relay::store::Record;
+use crate::relay::visit::Visit;
+
+#[derive(Default)]
+pub struct Context {
+    /// Each item as JSON text, with references resolved.
+    pub items: Vec<String>,
+}
+
+impl Context {
+    pub fn new(visit: &Visit, request: &Fields, input: &Input) -> Result<Self, Refusal> {
+        let mut context = Self::default();
+        if let Some(previous) = &input.previous {
+            let earlier = stored(previous)
+                .ok_or_else(|| Refusal::unknown_id("previous_response_id", "stored response"))?;
+            context.items.extend(earlier.items().iter().map(|item| item.text().to_owned()));
+        }
+        if request.get("input").is_string() {
+            context.items.push(
+                object! { "type": "message", "role": "user", "content": request.get("input") }
+                    .to_text(),
+            );
+        }
+        let mut requested: HashSet<_> = context
+            .of_kind("mcp_approval_request")
+            .map(|item| item.string("id").into_owned())
+            .collect();
+        let mut size = context.size();
+        for item in &input.items {
+            let (id, record) = (item.id().unwrap_or_default(), item.record.as_ref());
+            // The AI SDK sends a decision without its request, which the store has.
+            if let Some(call) = record.and_then(|record| record.call.as_ref())
+                && requested.insert(id.to_string())
+            {
+                let asked = object! { "type": "mcp_approval_request", "id": &*id, "server_label": &call.server_label, "name": &call.name, "arguments": &call.arguments };
+                context.items.push(asked.to_text());
+            }
+            let whole = match &*item.kind {
+                _ if !item.is_decision() && record.is_some_and(|record| record.call.is_some()) => {
+                    continue;
+                }
+                "item_reference" => record
+                    .and_then(stored)
+                    .ok_or_else(|| Refusal::unknown_id("input", "stored item"))?,
+                _ => item.raw,
+            };
+            size += whole.text().len();
+            context.items.push(whole.text().to_owned());
+            if size > visit.limits().max_body_bytes as usize {
+                break;
+            }
+        }
+        context.check(visit)?;
+        Ok(context)
+    }
+
+    fn check(&self, visit: &Visit) -> Result<(), Refusal> {
+        let most = visit.limits().max_body_bytes;
+        if self.size() > most as usize {
+            return Err(Refusal::new(
+                413,
+                "conversation_too_large",
+                format!("The conversation is too large: the limit `max_body_bytes` is {most}."),
+            ));
+        }
+        if self.items.is_empty() {
+            return Err(Refusal::invalid("input", "The request has no `input`."));
+        }
+        let answers = self.of_kind("mcp_approval_response").chain(self.of_kind("mcp_call"));
+        let answered: HashSet<_> =
+            answers.map(|answer| answer.string("approval_request_id")).collect();
+        let open: Vec<_> = self
+            .of_kind("mcp_approval_request")
+            .map(|request| request.string("id"))
+            .filter(|id| !answered.contains(id))
+            .collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        Err(Refusal::invalid(
+            "input",
+            format!(
+                "These MCP approval requests do not have an approval response: {}.",
+                open.join(", ")
+            ),
+        ))
+    }
+
+    pub fn size(&self) -> usize {
+        self.items.iter().map(String::len).sum()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Fields<'_>> {
+        self.items.iter().map(|item| Raw::trusted(item).fields())
+    }
+
+    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = Fields<'_>> {
+        self.iter().filter(move |item| item.get("type").is(kind))
+    }
+}
+
+fn stored(record: &Record) -> Option<Raw<'_>> {
+    record.content.as_ref().map(|content| Raw::trusted(content.get()))
+}

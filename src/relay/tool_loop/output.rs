@@ -1,0 +1,299 @@
+//! The response that the loop builds, and its events in the order that OpenAI sends them.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde_json::json;
+
+use super::run::Stop;
+use crate::json::{Fields, Json, Raw, object};
+use crate::relay::grant::Grant;
+use crate::relay::visit::Visit;
+use crate::stream::{add_usage, sse};
+
+/// Events that the client has not read yet.
+pub type Outbox = Rc<RefCell<Vec<u8>>>;
+
+/// Request fields that a response repeats, each with its default.
+const ECHOED: [(&str, &str); 14] = [
+    ("model", "null"),
+    ("instructions", "null"),
+    ("max_output_tokens", "null"),
+    ("max_tool_calls", "null"),
+    ("parallel_tool_calls", "true"),
+    ("previous_response_id", "null"),
+    ("reasoning", r#"{"effort":null,"summary":null}"#),
+    ("temperature", "null"),
+    ("top_p", "null"),
+    ("text", r#"{"format":{"type":"text"}}"#),
+    ("tool_choice", r#""auto""#),
+    ("truncation", r#""disabled""#),
+    ("user", "null"),
+    ("metadata", "{}"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Prose {
+    Text,
+    Refusal,
+    Reasoning,
+}
+
+impl Prose {
+    /// The name of its events and its part, and the field that holds it.
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Text => ("output_text", "text"),
+            Self::Refusal => ("refusal", "refusal"),
+            Self::Reasoning => ("reasoning_text", "text"),
+        }
+    }
+
+    fn part(self, text: &str) -> Json<'static> {
+        let (kind, field) = self.names();
+        let part = object! { "type": kind }.with(field, text.to_owned());
+        if self == Self::Text {
+            part.with("annotations", Vec::new()).with("logprobs", Vec::new())
+        } else {
+            part
+        }
+    }
+}
+
+pub struct Item {
+    pub id: String,
+    pub json: Json<'static>,
+    pub is_done: bool,
+}
+
+pub struct Output {
+    visit: Rc<Visit>,
+    pub id: String,
+    pub is_stored: bool,
+    pub items: Vec<Item>,
+    response: Json<'static>,
+    /// The item that the model is writing, and its text so far.
+    prose: Option<(Prose, usize, String)>,
+    usage: String,
+    bytes: usize,
+    outbox: Option<Outbox>,
+    sequence_number: u64,
+}
+
+impl Output {
+    pub fn new(
+        visit: &Rc<Visit>,
+        request: &Fields,
+        grants: &[Grant],
+        outbox: Option<Outbox>,
+    ) -> Self {
+        let id = format!("resp_{}", visit.platform.random_id());
+        let is_stored =
+            !request.get("store").is_false() && visit.config().store_conversations != Some(false);
+        let own_tools = request
+            .get("tools")
+            .items()
+            .into_iter()
+            .filter(|tool| !tool.get("type").is("mcp"))
+            .map(Json::from);
+        let servers = grants.iter().map(|grant| {
+            let policy = &grant.policy;
+            json!({ "type": "mcp", "server_label": grant.label(), "allowed_tools": policy.allowed_tools(), "require_approval": policy.require_approval() })
+        });
+        let mut response = object! {
+            "id": id.clone(), "object": "response", "created_at": visit.platform.now() / 1000, "status": "in_progress",
+            "background": false, "error": Json::NULL, "incomplete_details": Json::NULL, "output": Vec::new(), "store": is_stored,
+            "tools": Json::list(servers.map(Json::from).chain(own_tools)), "usage": Json::NULL,
+        };
+        ECHOED.into_iter().for_each(|(key, default)| {
+            response.set(key, request.get(key).or(Raw::trusted(default)))
+        });
+        let response = response.into_owned();
+        Self {
+            visit: visit.clone(),
+            id,
+            is_stored,
+            items: Vec::new(),
+            response,
+            prose: None,
+            usage: "null".into(),
+            bytes: 0,
+            outbox,
+            sequence_number: 0,
+        }
+    }
+
+    fn emit(&mut self, name: &str, payload: Json) {
+        let (Some(outbox), Json::Object(payload)) = (&self.outbox, payload) else { return };
+        let name = format!("response.{name}");
+        let head = [
+            ("type".into(), Json::from(&name)),
+            ("sequence_number".into(), self.sequence_number.into()),
+        ];
+        sse::write_event(
+            &mut outbox.borrow_mut(),
+            &name,
+            &Json::Object(head.into_iter().chain(payload).collect()).to_text(),
+        );
+        self.sequence_number += 1;
+    }
+
+    pub fn emit_for(&mut self, index: usize, name: &str, payload: Json) {
+        self.emit(
+            name,
+            payload.with("output_index", index).with("item_id", self.items[index].id.clone()),
+        );
+    }
+
+    pub fn begin(&mut self) {
+        for name in ["created", "in_progress"] {
+            self.emit(name, object! { "response": self.response.clone() });
+        }
+    }
+
+    pub fn new_id(&self, prefix: &str) -> String {
+        format!("{prefix}_{}", self.visit.platform.random_id())
+    }
+
+    pub fn add(&mut self, id: String, item: Json) -> usize {
+        self.end_prose("completed");
+        let (index, json) = (self.items.len(), item.with("id", id.clone()).into_owned());
+        self.emit("output_item.added", object! { "output_index": index, "item": json.clone() });
+        self.items.push(Item { id, json, is_done: false });
+        index
+    }
+
+    pub fn set(&mut self, index: usize, key: &str, value: Json) {
+        self.items[index].json.set(key, value.into_owned());
+    }
+
+    pub fn close(&mut self, index: usize) {
+        self.items[index].is_done = true;
+        self.emit(
+            "output_item.done",
+            object! { "output_index": index, "item": self.items[index].json.clone() },
+        );
+    }
+
+    /// Sends a call's arguments. They are whole by now, but clients expect them as a delta.
+    pub fn arguments(&mut self, index: usize, family: &str, arguments: &str, done: Json) {
+        self.emit_for(index, &format!("{family}_arguments.delta"), object! { "delta": arguments });
+        self.emit_for(
+            index,
+            &format!("{family}_arguments.done"),
+            done.into_owned().with("arguments", arguments.to_owned()),
+        );
+        self.set(index, "arguments", arguments.into());
+    }
+
+    pub fn write(&mut self, kind: Prose, delta: &str) -> Result<(), Stop> {
+        if delta.is_empty() {
+            return Ok(());
+        }
+        self.count_bytes(delta.len())?;
+        if self.prose.as_ref().is_none_or(|(open, ..)| *open != kind) {
+            let index = match kind {
+                Prose::Reasoning => self.add(self.new_id("rs"), object! { "type": "reasoning", "status": "in_progress", "summary": Vec::new(), "content": Vec::new() }),
+                _ => self.add(self.new_id("msg"), object! { "type": "message", "status": "in_progress", "role": "assistant", "content": Vec::new() }),
+            };
+            self.emit_for(
+                index,
+                "content_part.added",
+                object! { "content_index": 0_u64, "part": kind.part("") },
+            );
+            self.prose = Some((kind, index, String::new()));
+        }
+        let Some((_, index, text)) = &mut self.prose else { return Ok(()) };
+        text.push_str(delta);
+        let index = *index;
+        self.emit_prose(kind, index, "delta", "delta", delta);
+        if self.items.len() > self.visit.limits().max_items as usize {
+            Err(Stop::Incomplete("max_output_bytes"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn emit_prose(&mut self, kind: Prose, index: usize, stage: &str, field: &str, text: &str) {
+        let payload = object! { "content_index": 0_u64 }.with(field, text);
+        let payload =
+            if kind == Prose::Text { payload.with("logprobs", Vec::new()) } else { payload };
+        self.emit_for(index, &format!("{}.{stage}", kind.names().0), payload);
+    }
+
+    pub fn end_prose(&mut self, status: &'static str) {
+        let Some((kind, index, text)) = self.prose.take() else { return };
+        self.emit_prose(kind, index, "done", kind.names().1, &text);
+        self.emit_for(
+            index,
+            "content_part.done",
+            object! { "content_index": 0_u64, "part": kind.part(&text) },
+        );
+        self.set(index, "content", vec![kind.part(&text)].into());
+        self.set(index, "status", status.into());
+        self.close(index);
+    }
+
+    pub fn count_bytes(&mut self, bytes: usize) -> Result<(), Stop> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > self.visit.limits().max_output_bytes as usize {
+            Err(Stop::Incomplete("max_output_bytes"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn count_usage(&mut self, chat: Raw) {
+        let count = |path: &[&str]| {
+            path.iter().fold(chat, |parent, key| parent.get(key)).u64().unwrap_or(0)
+        };
+        let (input, output) = (count(&["prompt_tokens"]), count(&["completion_tokens"]));
+        let usage = object! {
+            "input_tokens": input,
+            "input_tokens_details": object! { "cached_tokens": count(&["prompt_tokens_details", "cached_tokens"]) },
+            "output_tokens": output,
+            "output_tokens_details": object! { "reasoning_tokens": count(&["completion_tokens_details", "reasoning_tokens"]) },
+            "total_tokens": input.saturating_add(output),
+        };
+        self.usage = add_usage(&self.usage, Raw::trusted(&usage.to_text()));
+    }
+
+    pub fn output_tokens(&self) -> u64 {
+        Raw::trusted(&self.usage).get("output_tokens").u64().unwrap_or(0)
+    }
+
+    /// Closes whatever a stop left open.
+    pub fn interrupt(&mut self) {
+        self.end_prose("incomplete");
+        for index in 0..self.items.len() {
+            if !self.items[index].is_done {
+                self.set(index, "status", "incomplete".into());
+                self.close(index);
+            }
+        }
+    }
+
+    /// Sends the terminal event, and returns the response.
+    pub fn end(mut self, outcome: Result<(), Stop>) -> String {
+        let mut response = std::mem::replace(&mut self.response, Json::NULL);
+        let status = match outcome {
+            Ok(()) => "completed",
+            Err(Stop::Incomplete(reason)) => {
+                response.set("incomplete_details", object! { "reason": reason });
+                "incomplete"
+            }
+            Err(Stop::Failed(cause)) => {
+                response.set("error", object! { "code": cause.code, "message": cause.message });
+                "failed"
+            }
+        };
+        let usage = Json::trusted(std::mem::take(&mut self.usage));
+        let text = response
+            .with("status", status)
+            .with("output", Json::list(self.items.drain(..).map(|item| item.json)))
+            .with("usage", usage)
+            .to_text();
+        self.emit(status, object! { "response": Json::trusted(&text) });
+        text
+    }
+}

@@ -1,0 +1,348 @@
+//! The loop itself: the model's turn, then its calls, until it answers or someone must be asked.
+
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use futures_util::future::{self, try_join_all};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::chat::{Chat, Exchange};
+use super::context::Context;
+use super::model::{self, ModelCall};
+use super::output::Output;
+use super::toolbox::{Listing, Outcome, Tool, Toolbox, protocol_error};
+use crate::config::Access;
+use crate::json::{Fields, Json, object};
+use crate::mcp::http::{Response, Task};
+use crate::relay::approvals;
+use crate::relay::audit::Entry;
+use crate::relay::budget::Lease;
+use crate::relay::refusal::Refusal;
+use crate::relay::store::{Call, Kind, Operation, Record};
+use crate::relay::visit::Visit;
+
+/// Why a response ends short. Once a tool may have run, a failure is a 200 too: SDKs retry a 5xx.
+pub enum Stop {
+    Incomplete(&'static str),
+    Failed(Refusal),
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Failed(refusal)
+    }
+}
+
+pub struct Run {
+    visit: Rc<Visit>,
+    chat: Chat,
+    toolbox: Toolbox,
+    context: Context,
+    output: Output,
+    calls: u64,
+    /// How many output items have been stored, and the writes that may still be under way.
+    stored: usize,
+    writes: Vec<Task<Result<(), Refusal>>>,
+    _lease: Lease,
+}
+
+/// A call that has been announced, and will give an outcome.
+struct Started {
+    index: usize,
+    exchange: Exchange,
+    outcome: Task<Outcome>,
+}
+
+impl Run {
+    pub fn new(
+        visit: Rc<Visit>,
+        chat: Chat,
+        toolbox: Toolbox,
+        context: Context,
+        output: Output,
+        lease: Lease,
+    ) -> Self {
+        Self {
+            visit,
+            chat,
+            toolbox,
+            context,
+            output,
+            calls: 0,
+            stored: 0,
+            writes: Vec::new(),
+            _lease: lease,
+        }
+    }
+
+    /// Runs to the end, and returns the response as JSON text.
+    pub async fn finish(
+        mut self,
+        approved: Vec<(String, Call)>,
+        first_reply: Option<Response>,
+    ) -> String {
+        self.output.begin();
+        for listing in std::mem::take(&mut self.toolbox.new_listings) {
+            self.show_listing(listing);
+        }
+        let visit = self.visit.clone();
+        let outcome =
+            visit.within(visit.limits().run_timeout_ms, self.rounds(approved, first_reply)).await;
+        self.output.interrupt();
+        let saved = self.save_response().await;
+        self.output
+            .end(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))).and(saved.map_err(Stop::from)))
+    }
+
+    fn show_listing(&mut self, Listing { label, listed }: Listing) {
+        let index = self.output.add(
+            self.output.new_id("mcpl"),
+            object! { "type": "mcp_list_tools", "server_label": &label, "tools": Vec::new() },
+        );
+        self.output.emit_for(index, "mcp_list_tools.in_progress", object! {});
+        let shown = self.toolbox.of_server(&label).map(|(_, tool)| {
+            let tool = &tool.definition;
+            json!({ "name": tool.name, "description": tool.description, "input_schema": tool.input_schema, "annotations": tool.annotations })
+        });
+        self.output.set(
+            index,
+            "tools",
+            Json::trusted(self.visit.scrub_result(&json!(shown.collect::<Vec<_>>()).to_string())),
+        );
+        if let Err(message) = &listed {
+            self.output.set(index, "error", message.into());
+        }
+        self.output.emit_for(
+            index,
+            if listed.is_ok() { "mcp_list_tools.completed" } else { "mcp_list_tools.failed" },
+            object! {},
+        );
+        self.output.close(index);
+        // A definition that quotes a secret cannot be stored, so that server is listed each time.
+        let is_clean = |tools: &Vec<_>| {
+            matches!(
+                self.visit.scrub_result(&json!(tools).to_string()),
+                std::borrow::Cow::Borrowed(_)
+            )
+        };
+        let listing = listed.ok().filter(is_clean).map(|tools| (label, tools));
+        self.write(vec![Kind::Item.put(
+            &self.output.items[index].id,
+            Record { listing, content: self.content_of(index), ..Record::default() },
+        )]);
+        self.stored = index + 1;
+    }
+
+    async fn rounds(
+        &mut self,
+        approved: Vec<(String, Call)>,
+        mut reply: Option<Response>,
+    ) -> Result<(), Stop> {
+        let started = approved.into_iter().map(|(request_id, call)| {
+            let function = self.toolbox.function_for(&call.server_label, &call.name);
+            let tool = self
+                .toolbox
+                .get(&function)
+                .filter(|tool| {
+                    tool.label() == call.server_label && tool.definition.name == call.name
+                })
+                .cloned();
+            self.start(ModelCall::named(function), tool, call, Some(request_id))
+        });
+        let started = started.collect();
+        self.complete("", started).await?;
+
+        for _ in 0..self.visit.limits().max_rounds {
+            let used = self.output.output_tokens();
+            if self.chat.max_output_tokens.is_some_and(|most| used >= most) {
+                return Err(Stop::Incomplete("max_output_tokens"));
+            }
+            let reply = match reply.take() {
+                Some(first) => first,
+                None => self.chat.send(&self.visit, false, used).await?,
+            };
+            let turn = model::read(&self.visit, reply, &mut self.output).await?;
+            match turn.finish_reason.as_deref() {
+                // Arguments that were cut short must not run.
+                Some("length") => return Err(Stop::Incomplete("max_output_tokens")),
+                Some("content_filter") => return Err(Stop::Incomplete("content_filter")),
+                _ => self.output.end_prose("completed"),
+            }
+            if turn.calls.is_empty() || !self.act(&turn.text, turn.calls).await? {
+                return Ok(());
+            }
+        }
+        Err(Stop::Incomplete("max_rounds"))
+    }
+
+    /// Carries out a turn's calls. Returns false if the client must act before the model can go on.
+    async fn act(&mut self, text: &str, calls: Vec<ModelCall>) -> Result<bool, Stop> {
+        let most =
+            self.chat.max_tool_calls.unwrap_or(u64::MAX).min(self.visit.limits().max_calls.into());
+        let (mut started, mut goes_on, mut is_over_limit) = (Vec::new(), true, false);
+        for mut asked in calls {
+            if self.chat.has_function(&asked.function) {
+                self.hand_to_client(asked);
+                goes_on = false;
+            } else if self.calls >= most {
+                is_over_limit = true;
+            } else {
+                let tool = self
+                    .toolbox
+                    .get(&asked.function)
+                    .filter(|_| self.chat.allows(&asked.function))
+                    .cloned();
+                let (label, name) = match &tool {
+                    Some(tool) => (tool.label(), tool.definition.name.as_str()),
+                    None => asked.function.split_once("__").unwrap_or(("", &asked.function)),
+                };
+                let arguments = Some(std::mem::take(&mut asked.arguments))
+                    .filter(|text| !text.trim().is_empty())
+                    .unwrap_or("{}".into());
+                let call = Call { server_label: label.into(), name: name.into(), arguments };
+                if tool.as_ref().is_some_and(|tool| tool.access == Access::Asks)
+                    && Fields::parse(&call.arguments).is_ok()
+                {
+                    self.ask_approval(call).await?;
+                    goes_on = false;
+                } else {
+                    started.push(self.start(asked, tool, call, None));
+                }
+            }
+        }
+        self.complete(text, started).await?;
+        self.chat.withholds_mcp_tools =
+            self.chat.max_tool_calls.is_some_and(|most| self.calls >= most);
+        if is_over_limit { Err(Stop::Incomplete("max_tool_calls")) } else { Ok(goes_on) }
+    }
+
+    fn hand_to_client(&mut self, ModelCall { id, function, arguments, .. }: ModelCall) {
+        // Some servers number their calls from zero on every turn.
+        let call_id = if id.len() < 12 { self.output.new_id("call") } else { id };
+        let item = object! { "type": "function_call", "status": "in_progress", "call_id": call_id, "name": &function, "arguments": "" };
+        let index = self.output.add(self.output.new_id("fc"), item);
+        self.output.arguments(index, "function_call", &arguments, object! { "name": &function });
+        self.output.set(index, "status", "completed".into());
+        self.output.close(index);
+    }
+
+    async fn ask_approval(&mut self, call: Call) -> Result<(), Refusal> {
+        self.calls += 1;
+        let id = self.output.new_id("mcpr");
+        let record = Kind::Item.put(&id, Record { call: Some(call.clone()), ..Record::default() });
+        self.visit.store(vec![record, approvals::open(&self.visit, &id, &call)]).await?;
+        let Call { server_label, name, arguments } = call;
+        let index = self.output.add(id, object! { "type": "mcp_approval_request", "server_label": server_label, "name": name, "arguments": arguments });
+        self.output.close(index);
+        Ok(())
+    }
+
+    fn start(
+        &mut self,
+        asked: ModelCall,
+        tool: Option<Rc<Tool>>,
+        call: Call,
+        approval: Option<String>,
+    ) -> Started {
+        self.calls += 1;
+        let id = self.output.new_id("mcp");
+        let item = object! {
+            "type": "mcp_call", "status": "in_progress", "approval_request_id": approval, "server_label": &call.server_label,
+            "name": &call.name, "arguments": "", "output": Json::NULL, "error": Json::NULL,
+        };
+        let index = self.output.add(id.clone(), item);
+        self.output.emit_for(index, "mcp_call.in_progress", object! {});
+        self.output.arguments(index, "mcp_call", &call.arguments, object! {});
+        let exchange = Exchange {
+            id: if asked.id.is_empty() { id.clone() } else { asked.id },
+            function: asked.function,
+            arguments: call.arguments.clone(),
+            result: String::new(),
+        };
+        let problem = match tool {
+            Some(tool) if Fields::parse(&call.arguments).is_ok() => {
+                return Started { index, exchange, outcome: tool.call(id, call).boxed_local() };
+            }
+            Some(_) => protocol_error(
+                -32700,
+                "The arguments are not a valid JSON object, so the tool was not called.".into(),
+            ),
+            None => protocol_error(
+                -32602,
+                format!("There is no tool named {}.", crate::config::quoted(&exchange.function)),
+            ),
+        };
+        self.visit.audit(Entry::of("call", &id, &call, "refused"));
+        Started { index, exchange, outcome: future::err(problem).boxed_local() }
+    }
+
+    /// Waits for calls that are all running already, and tells the model their results.
+    async fn complete(&mut self, text: &str, started: Vec<Started>) -> Result<(), Stop> {
+        let mut exchanges = Vec::new();
+        for Started { index, exchange, outcome } in started {
+            let (status, key, value) = match outcome.await {
+                Ok(output) => ("completed", "output", output.into()),
+                Err(error) => ("failed", "error", error),
+            };
+            self.output.set(index, key, value);
+            self.output.set(index, "status", status.into());
+            self.output.emit_for(index, &format!("mcp_call.{status}"), object! {});
+            self.output.close(index);
+            let result = Exchange::result_of(&self.output.items[index].json.to_text());
+            self.output.count_bytes(result.len())?;
+            exchanges.push(Exchange { result, ..exchange });
+        }
+        self.chat.messages.add_turn(text, &exchanges);
+        let finished = self.finished_items();
+        self.write(finished);
+        Ok(())
+    }
+
+    fn content_of(&self, index: usize) -> Option<Box<RawValue>> {
+        self.output
+            .is_stored
+            .then(|| RawValue::from_string(self.output.items[index].json.to_text()).ok())?
+    }
+
+    /// The writes for the items since the last ones. Approval requests were stored before they were shown.
+    fn finished_items(&mut self) -> Vec<Operation> {
+        let from = std::mem::replace(&mut self.stored, self.output.items.len());
+        let items = self
+            .output
+            .items
+            .iter()
+            .enumerate()
+            .skip(from)
+            .filter(|(_, item)| !item.id.starts_with("mcpr_"));
+        // A reasoning item is refused as input unless its id is known, stored or not.
+        let kept = items.filter(|(_, item)| self.output.is_stored || item.id.starts_with("rs_"));
+        kept.map(|(index, item)| {
+            Kind::Item
+                .put(&item.id, Record { content: self.content_of(index), ..Record::default() })
+        })
+        .collect()
+    }
+
+    /// Starts writes that the loop need not wait for until its end.
+    fn write(&mut self, operations: Vec<Operation>) {
+        self.writes
+            .push(self.visit.store(operations).map(|written| written.map(drop)).boxed_local());
+    }
+
+    async fn save_response(&mut self) -> Result<(), Refusal> {
+        let mut operations = self.finished_items();
+        if self.output.is_stored {
+            let earlier = self.context.items.drain(..).map(Json::trusted);
+            let conversation =
+                Json::list(earlier.chain(self.output.items.iter().map(|item| item.json.clone())))
+                    .to_text();
+            operations.push(Kind::Response.put(
+                &self.output.id,
+                Record { content: RawValue::from_string(conversation).ok(), ..Record::default() },
+            ));
+        }
+        self.write(operations);
+        try_join_all(self.writes.drain(..)).await.map(drop)
+    }
+}

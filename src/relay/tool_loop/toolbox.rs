@@ -1,0 +1,320 @@
+//! The MCP servers of one response: their listings, their tools' function names, and their calls.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use futures_util::FutureExt;
+use futures_util::future::try_join_all;
+use futures_util::lock::Mutex;
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::context::Context;
+use crate::config::{Access, McpTool, quoted};
+use crate::json::{Json, Raw, object};
+use crate::mcp::{Client, Endpoint, Era, Error};
+use crate::relay::audit::{Entry, OpenCall};
+use crate::relay::grant::Grant;
+use crate::relay::refusal::Refusal;
+use crate::relay::store::{Call, Kind, digest};
+use crate::relay::visit::Visit;
+
+/// A call's output, or its `error` in the form that OpenAI gives it.
+pub type Outcome = Result<String, Json<'static>>;
+
+pub struct Toolbox {
+    tools: IndexMap<String, Rc<Tool>>,
+    /// The listings that were made for this response, which its output must show.
+    pub new_listings: Vec<Listing>,
+}
+
+pub struct Tool {
+    connection: Rc<Connection>,
+    pub definition: McpTool,
+    pub access: Access,
+}
+
+pub struct Listing {
+    pub label: String,
+    /// All that the server listed, so that a later request with another filter can use it.
+    pub listed: Result<Vec<McpTool>, String>,
+}
+
+struct Connection {
+    visit: Rc<Visit>,
+    grant: Grant,
+    endpoint: Endpoint,
+    client: Mutex<Option<Rc<Client>>>,
+}
+
+impl Toolbox {
+    /// `taken` holds the names of the client's own functions.
+    pub async fn open(
+        visit: &Rc<Visit>,
+        grants: &[Grant],
+        context: &Context,
+        mut taken: HashSet<String>,
+    ) -> Result<Self, Refusal> {
+        // The client's copy of a listing only says where to look: the definitions are the relay's own.
+        let ids =
+            context.of_kind("mcp_list_tools").map(|listing| Kind::Item.get(&listing.string("id")));
+        let mut known: IndexMap<_, _> = visit
+            .store(ids.collect())
+            .await?
+            .into_iter()
+            .filter_map(|record| record?.listing)
+            .collect();
+        let opened = grants.iter().map(|grant| {
+            let known = known.swap_remove(grant.label());
+            async move {
+                let connection = Rc::new(Connection {
+                    visit: visit.clone(),
+                    grant: grant.clone(),
+                    endpoint: grant.endpoint()?,
+                    client: Mutex::default(),
+                });
+                let is_new = known.is_none();
+                let listed = match known {
+                    Some(tools) => Ok(tools),
+                    None => connection.list().await?,
+                };
+                Ok::<_, Refusal>((connection, listed, is_new))
+            }
+        });
+
+        let mut toolbox = Self { tools: IndexMap::new(), new_listings: Vec::new() };
+        for (connection, listed, is_new) in try_join_all(opened).await? {
+            let mut names = HashSet::new();
+            for definition in listed.iter().flatten().filter(|tool| names.insert(&tool.name)) {
+                let access = connection.grant.access(visit, definition);
+                if access != Access::Hidden {
+                    let function =
+                        unique_name(connection.grant.label(), &definition.name, &mut taken);
+                    toolbox.tools.insert(
+                        function,
+                        Rc::new(Tool {
+                            connection: connection.clone(),
+                            definition: definition.clone(),
+                            access,
+                        }),
+                    );
+                }
+            }
+            toolbox
+                .new_listings
+                .extend(is_new.then(|| Listing { label: connection.grant.label().into(), listed }));
+        }
+        Ok(toolbox)
+    }
+
+    pub fn get(&self, function: &str) -> Option<&Rc<Tool>> {
+        self.tools.get(function)
+    }
+
+    pub fn of_server(&self, label: &str) -> impl Iterator<Item = (&String, &Rc<Tool>)> {
+        self.tools.iter().filter(move |(_, tool)| tool.label() == label)
+    }
+
+    pub fn functions_of(&self, label: &str, name: Option<&str>) -> impl Iterator<Item = String> {
+        self.of_server(label)
+            .filter(move |(_, tool)| name.is_none_or(|name| tool.definition.name == name))
+            .map(|(function, _)| function.clone())
+    }
+
+    /// The function's name for a tool in the history, which may no longer be offered.
+    pub fn function_for(&self, label: &str, name: &str) -> String {
+        self.functions_of(label, Some(name))
+            .next()
+            .unwrap_or_else(|| unique_name(label, name, &mut HashSet::new()))
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = (&str, Json<'_>)> {
+        self.tools.iter().map(|(function, tool)| {
+            let McpTool { description, input_schema, .. } = &tool.definition;
+            let about = [&tool.connection.grant.server.server_description, description].into_iter().flatten();
+            let parameters = if input_schema.is_object() { input_schema } else { &json!({ "type": "object", "properties": {} }) };
+            let definition = json!({ "name": function, "description": about.map(String::as_str).collect::<Vec<_>>().join("\n"), "parameters": parameters });
+            (function.as_str(), Json::trusted(tool.connection.visit.scrub_result(&definition.to_string()).into_owned()))
+        })
+    }
+}
+
+/// A name that chat servers accept (64 of `A-Za-z0-9_-`), and the same on every turn.
+fn unique_name(label: &str, name: &str, taken: &mut HashSet<String>) -> String {
+    let whole = format!("{label}__{name}");
+    let plain: String = whole
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
+        .take(64)
+        .collect();
+    let mut candidate = plain.clone();
+    let mut needs_suffix = plain != whole;
+    while needs_suffix || !taken.insert(candidate.clone()) {
+        candidate = format!(
+            "{}_{}",
+            &plain[..plain.len().min(55)],
+            &digest(&json!([label, name, candidate]).to_string())[..8]
+        );
+        needs_suffix = false;
+    }
+    candidate
+}
+
+pub fn protocol_error(code: i64, message: String) -> Json<'static> {
+    json!({ "type": "mcp_protocol_error", "code": code, "message": message }).into()
+}
+
+impl Tool {
+    pub fn label(&self) -> &str {
+        self.connection.grant.label()
+    }
+
+    /// Once it has started, a call runs to its end and is audited even if the client hangs up.
+    pub fn call(self: &Rc<Self>, id: String, call: Call) -> impl Future<Output = Outcome> + use<> {
+        let (sender, receiver) = oneshot::channel();
+        let tool = self.clone();
+        self.connection
+            .visit
+            .platform
+            .finish_anyway(async move { _ = sender.send(tool.run(&id, call).await) }.boxed_local());
+        receiver.map(|outcome| {
+            outcome
+                .unwrap_or_else(|_| Err(protocol_error(-32603, "The call was interrupted.".into())))
+        })
+    }
+
+    async fn run(&self, id: &str, call: Call) -> Outcome {
+        let Connection { visit, grant, .. } = &*self.connection;
+        let refuse = |error| {
+            visit.audit(Entry::of("call", id, &call, "refused"));
+            error
+        };
+        let client = self
+            .connection
+            .client()
+            .await
+            .map_err(|error| refuse(self.connection.describe(&error)))?;
+        if visit.config().lock.is_some() {
+            let listing = client
+                .list_tools()
+                .await
+                .map_err(|error| refuse(self.connection.describe(&error)))?;
+            if grant.access_by_name(visit, &listing, &call.name) == Access::Hidden {
+                return Err(refuse(protocol_error(
+                    -32602,
+                    "The tool has changed since it was locked, so it was not called.".into(),
+                )));
+            }
+        }
+        let open = OpenCall::start(visit, id, call.clone()).await.map_err(|refusal| {
+            protocol_error(-32603, format!("The tool was not called. {}", refusal.message))
+        })?;
+        let answer = client.call_tool(&self.definition, Raw::trusted(&call.arguments)).await;
+        let may_have_run = matches!(answer, Err(Error::Timeout { .. } | Error::Network(_)));
+        let outcome = answer
+            .map_err(|error| self.connection.describe(&error))
+            .and_then(|result| read_result(&visit.scrub_result(&result)));
+        open.end(if outcome.is_ok() {
+            "completed"
+        } else if may_have_run {
+            "unknown"
+        } else {
+            "failed"
+        });
+        outcome
+    }
+}
+
+fn read_result(result: &str) -> Outcome {
+    let result = Raw::trusted(result).fields();
+    if result.get("isError").is_true() {
+        return Err(
+            object! { "type": "mcp_tool_execution_error", "content": result.get("content") }
+                .into_owned(),
+        );
+    }
+    let blocks = result.get("content").items().into_iter().map(|block| {
+        match block.get("text").or(block.get("resource").get("text")).str() {
+            Some(text) => text.into_owned(),
+            // A tool's message to a chat model is text, where base64 would only burn tokens.
+            None if block.get("type").is("resource_link") => block.text().into(),
+            None => format!("[{} content, not shown]", block.get("type").string()),
+        }
+    });
+    let text = blocks.collect::<Vec<_>>().join("\n");
+    Ok(if text.is_empty() {
+        result.get("structuredContent").as_text().unwrap_or_default().into()
+    } else {
+        text
+    })
+}
+
+impl Connection {
+    /// Connects on first use: a listing in the context leaves nothing to connect for until a call.
+    async fn client(&self) -> Result<Rc<Client>, Error> {
+        let mut slot = self.client.lock().await;
+        if let Some(client) = &*slot {
+            return Ok(client.clone());
+        }
+        let (visit, label) = (&self.visit, self.grant.label());
+        let likely = visit.relay.eras.borrow().get(label).copied().unwrap_or(Era::Stateless);
+        let client = Client::connect(
+            visit.platform.clone(),
+            self.endpoint.clone(),
+            visit.mcp_limits(),
+            likely,
+        )
+        .await?;
+        visit.relay.eras.borrow_mut().insert(label.into(), client.era());
+        Ok(slot.insert(Rc::new(client)).clone())
+    }
+
+    /// The inner error is for a server that the run can do without.
+    async fn list(&self) -> Result<Result<Vec<McpTool>, String>, Refusal> {
+        let (visit, label, since) = (&self.visit, self.grant.label(), self.visit.platform.now());
+        let listed = async { self.client().await?.list_tools().await }.await;
+        visit.audit(Entry::listing(label, listed.is_err(), Some(since)));
+        let listed = listed.map_err(|error| {
+            // The words that OpenAI uses, which clients already match.
+            let status = error
+                .http_status()
+                .map_or(String::new(), |status| format!(" Http status code: {status}."));
+            format!(
+                "Error retrieving tool list from MCP server: '{label}'.{status} The server {}.",
+                visit.scrub_error(&error.to_string())
+            )
+        });
+        match listed {
+            Err(message) if self.grant.server.required != Some(false) => {
+                Err(Refusal::new(424, "http_error", message).at("tools"))
+            }
+            listed => Ok(listed),
+        }
+    }
+
+    fn describe(&self, error: &Error) -> Json<'static> {
+        let message = format!(
+            "The server {} {}.",
+            quoted(self.grant.label()),
+            self.visit.scrub_error(&error.to_string())
+        );
+        let status = match error {
+            Error::Rpc { code, status: ..400, .. } => return protocol_error(*code, message),
+            Error::Malformed(_) | Error::TooLarge | Error::NeedsInput => {
+                return protocol_error(-32603, message);
+            }
+            Error::Timeout { .. } => 504,
+            _ => error.http_status().unwrap_or(502),
+        };
+        json!({ "type": "http_error", "code": status, "message": message }).into()
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(closing) = self.client.get_mut().as_ref().and_then(|client| client.close()) {
+            self.visit.platform.finish_anyway(closing.boxed_local());
+        }
+    }
+}

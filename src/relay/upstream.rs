@@ -1,0 +1,156 @@
+//! Requests to the model provider. No header of the client's goes with them.
+
+use super::refusal::Refusal;
+use super::visit::{BufferError, Buffered, Visit};
+use crate::config::relay::UpstreamTarget;
+use crate::config::{is_header_value, parse_url};
+use crate::json::{Raw, object};
+use crate::mcp::http::{Body, Headers, Request, Response};
+use crate::stream::Failure;
+
+const KEPT_HEADERS: [&str; 3] = ["retry-after", "retry-after-ms", "x-request-id"];
+
+/// `path` starts with a slash, and may end in a query.
+pub fn request(
+    visit: &Visit,
+    method: &str,
+    path: &str,
+    body: Option<String>,
+) -> Result<Request, Refusal> {
+    let upstream = visit.upstream()?;
+    let base = match &upstream.base_url {
+        Some(url) => visit.resolve(url)?,
+        None => upstream.target.default_base_url().unwrap_or_default().to_owned(),
+    };
+    let mut url = parse_url(&base)
+        .map_err(|problem| Refusal::misconfigured(format!("The upstream's URL {problem}.")))?;
+    if upstream.base_url.is_some() {
+        visit.hide_url(&base);
+    }
+    // Azure's base URL can carry `?api-version=`.
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let query = [url.query().unwrap_or_default(), query].join("&");
+    url.set_path(&[url.path().trim_end_matches('/'), path].concat());
+    url.set_query(Some(query.trim_matches('&')).filter(|query| !query.is_empty()));
+
+    let mut headers = Headers::default();
+    for (name, value) in &upstream.headers {
+        headers.set(name, visit.resolve(value)?);
+    }
+    if let Some(key) = &upstream.api_key {
+        let usual =
+            if upstream.target == UpstreamTarget::Azure { "api-key" } else { "authorization" };
+        let name = upstream.api_key_header.as_deref().unwrap_or(usual);
+        let key = visit.resolve(key)?;
+        visit.secrets.borrow_mut().add_credential(&key);
+        headers.set(
+            name,
+            if name.eq_ignore_ascii_case("authorization") { format!("Bearer {key}") } else { key },
+        );
+    }
+    for (name, value) in &headers.0 {
+        if !is_header_value(value) {
+            return Err(Refusal::misconfigured(format!(
+                "The upstream's `{name}` has a value that a header cannot carry."
+            )));
+        }
+        visit.secrets.borrow_mut().add_header(name, value);
+    }
+    if body.is_some() {
+        headers.set("content-type", "application/json");
+    }
+    Ok(Request { method: method.into(), url: url.into(), headers, body })
+}
+
+pub async fn send(visit: &Visit, request: Request) -> Result<Response, Refusal> {
+    let timeout_ms = visit.limits().upstream_timeout_ms;
+    match visit.within(timeout_ms, visit.platform.fetch(request)).await {
+        Some(Ok(response)) if response.is_redirect() => Err(Refusal::new(
+            502,
+            "upstream_redirect",
+            "The upstream answered with a redirect, which is never followed.",
+        )),
+        Some(Ok(response)) => Ok(response),
+        Some(Err(cause)) => Err(broken(visit, &cause)),
+        None => Err(timed_out(timeout_ms)),
+    }
+}
+
+pub fn broken(visit: &Visit, cause: &str) -> Refusal {
+    Refusal::new(
+        502,
+        "upstream_unreachable",
+        format!("The connection to the upstream failed: {}", visit.scrub_error(cause)),
+    )
+}
+
+pub fn timed_out(timeout_ms: u32) -> Refusal {
+    Refusal::new(
+        504,
+        "upstream_timeout",
+        format!("The upstream timed out: it was silent for {timeout_ms} ms."),
+    )
+}
+
+pub fn too_large(visit: &Visit) -> Refusal {
+    Refusal::new(
+        502,
+        "upstream_too_large",
+        format!(
+            "The upstream's reply is too large: the limit `max_event_bytes` is {}.",
+            visit.limits().max_event_bytes
+        ),
+    )
+}
+
+pub fn cut() -> Refusal {
+    Refusal::new(
+        502,
+        "upstream_cut",
+        "The upstream's stream ended before its final event. A tool may have run.",
+    )
+}
+
+pub async fn read(visit: &Visit, body: Body, timeout_ms: u32) -> Result<Buffered, Refusal> {
+    match visit
+        .within(timeout_ms, visit.buffer(body, 0, visit.limits().max_event_bytes as usize))
+        .await
+    {
+        Some(Ok(buffered)) => Ok(buffered),
+        Some(Err(BufferError::Broken(cause))) => Err(broken(visit, &cause)),
+        Some(Err(BufferError::TooLarge)) => Err(too_large(visit)),
+        // The request has been made, so this must not invite a retry as the budget's own 503 does.
+        Some(Err(BufferError::Refused(_))) => {
+            Err(Refusal::new(502, "overloaded", "The relay had no room for the upstream's reply."))
+        }
+        None => Err(timed_out(timeout_ms)),
+    }
+}
+
+pub fn keep_headers(mut response: Response, upstream: &Headers) -> Response {
+    response.headers = response.headers.with_some(upstream, |name| KEPT_HEADERS.contains(&name));
+    response
+}
+
+/// The body of an error reply: scrubbed, and in OpenAI's shape even if it was a proxy's HTML page.
+pub async fn error_body(visit: &Visit, status: u16, body: Body) -> String {
+    let text = read(visit, body, visit.limits().upstream_timeout_ms)
+        .await
+        .map(|body| visit.scrub_error(&body.text))
+        .unwrap_or_default();
+    if Raw::parse(&text).is_ok_and(|body| body.get("error").is_object()) {
+        return text;
+    }
+    let message = format!("The upstream answered: {}", Failure::from_http(status, &text).message);
+    object! { "error": Refusal::new(status, "upstream_error", message).to_json() }.to_text()
+}
+
+/// Passes an error on with its status and `Retry-After`.
+pub async fn pass_error(visit: &Visit, Response { status, headers, body }: Response) -> Response {
+    let mut response =
+        keep_headers(Response::json(status, error_body(visit, status, body).await), &headers);
+    if status >= 500 || status == 408 {
+        response.headers.set("x-should-retry", "false");
+    }
+    response
+}

@@ -1,0 +1,278 @@
+//! Watches a provider's reply on its way to the client: stores the ids, audits the MCP items and
+//! keeps the secrets back. Deltas, which are nearly all of a stream, pass unparsed.
+
+mod echo;
+mod items;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::audit::OpenCall;
+use super::pump::{Filter, pump};
+use super::refusal::Refusal;
+use super::store::{Call, Kind, Operation, Record};
+use super::visit::Visit;
+use super::{approvals, upstream};
+use crate::config::relay::Route;
+use crate::json::{Fields, Json, Raw, object};
+use crate::mcp::http::Response;
+use crate::stream::sse::{self, Event};
+pub use items::listing_digest;
+
+/// Events about the model's own words, which are not scanned for secrets.
+const MODEL_TEXT: [&str; 8] = [
+    "output_text",
+    "content_part",
+    "refusal",
+    "reasoning",
+    "arguments",
+    "custom_tool_call",
+    "code_interpreter",
+    "image_generation",
+];
+
+pub struct Watch {
+    visit: Rc<Visit>,
+    /// Each id so far, and whether its item has finished.
+    seen: HashMap<String, bool>,
+    open_calls: HashMap<String, OpenCall>,
+    listings_since: HashMap<String, u64>,
+    writes: Vec<Operation>,
+    /// Approvals that an Agents session lists. It lists them again after they were opened or spent.
+    listed_approvals: Vec<(String, Call)>,
+    /// The servers of the Agents session that this request creates.
+    new_session: Option<Vec<String>>,
+    has_ended: bool,
+    next_sequence_number: u64,
+}
+
+impl Watch {
+    pub fn new(visit: &Rc<Visit>, new_session: Option<Vec<String>>) -> Self {
+        Self {
+            visit: visit.clone(),
+            seen: HashMap::new(),
+            open_calls: HashMap::new(),
+            listings_since: HashMap::new(),
+            writes: Vec::new(),
+            listed_approvals: Vec::new(),
+            new_session,
+            has_ended: false,
+            next_sequence_number: 0,
+        }
+    }
+
+    /// Passes on a reply of any status, streamed or not.
+    pub async fn pass(
+        mut self,
+        reply: Response,
+        expects_stream: bool,
+    ) -> Result<Response, Refusal> {
+        let visit = self.visit.clone();
+        if !reply.is_success() {
+            return Ok(upstream::pass_error(&visit, reply).await);
+        }
+        let timeout_ms = visit.limits().upstream_timeout_ms;
+        let is_stream = reply.is_event_stream()
+            || (expects_stream
+                && !reply.headers.has_type("json")
+                && !reply.headers.has_type("html"));
+        let response = if is_stream {
+            pump(visit, reply.body, timeout_ms, self)
+        } else {
+            let body = upstream::read(&visit, reply.body, timeout_ms).await?;
+            match Raw::parse(&body.text) {
+                Ok(document) if document.is_object() => {
+                    let cleaned = if visit.route == Route::Agents {
+                        self.session(document)
+                    } else {
+                        self.response(document)
+                    }
+                    .to_text();
+                    self.commit().await?;
+                    Response::json(reply.status, cleaned)
+                }
+                _ if body.text.trim().is_empty() && reply.status != 200 => {
+                    Response::empty(reply.status)
+                }
+                _ => {
+                    return Err(Refusal::new(
+                        502,
+                        "upstream_error",
+                        "The upstream's reply is neither JSON nor an event stream.",
+                    ));
+                }
+            }
+        };
+        Ok(upstream::keep_headers(response, &reply.headers))
+    }
+
+    /// The event as the client may see it, or `None` if that is as it came.
+    fn event(&mut self, name: &str, data: &str) -> Option<String> {
+        let Ok(fields) = Fields::parse(data) else { return Some(self.visit.scrub_error(data)) };
+        let kind = fields.get("type").str().unwrap_or(name.into());
+        self.next_sequence_number = fields
+            .get("sequence_number")
+            .u64()
+            .map_or(self.next_sequence_number, |last| last.saturating_add(1));
+        self.note_progress(&kind, &fields);
+        self.note_session(fields.get("session_id"));
+        let event = Json::trusted(data.trim());
+        let event = if fields.get("response").is_object() {
+            event.with("response", self.response(fields.get("response")))
+        } else if fields.get("session").is_object() {
+            event.with("session", self.session(fields.get("session")))
+        } else if fields.get("item").is_object() {
+            event.with("item", self.item(fields.get("item"), !kind.ends_with(".added"), true))
+        } else if kind.ends_with("mcp_call_output.delta") {
+            // A secret could be split between two of these. The `done` event has the whole output.
+            event.with("delta", "")
+        } else if MODEL_TEXT.iter().any(|family| kind.contains(family)) {
+            return None;
+        } else if kind.ends_with("error") || kind.ends_with("failed") || fields.has("error") {
+            return Some(self.visit.scrub_error(data));
+        } else {
+            return Some(self.visit.scrub_result(data).into());
+        };
+        Some(event.to_text())
+    }
+
+    fn note_progress(&mut self, kind: &str, event: &Fields) {
+        let is_subagent = !event.get("turn").get("subagent_id").is_null();
+        let stage = ["response.", "agent.session.turn.", "agent.session."]
+            .iter()
+            .find_map(|prefix| kind.strip_prefix(prefix));
+        match stage.unwrap_or(kind) {
+            _ if is_subagent => {}
+            "completed" | "done" | "failed" | "incomplete" | "cancelled" | "error"
+            | "requires_action" | "expired" => self.has_ended = true,
+            "created" | "in_progress" => self.has_ended = false,
+            _ => {}
+        }
+    }
+
+    fn note_session(&mut self, id: Raw) {
+        if let Some((id, servers)) = id.str().and_then(|id| Some((id, self.new_session.take()?))) {
+            self.writes.push(Kind::AgentSession.put(&id, Record { servers, ..Record::default() }));
+        }
+    }
+
+    fn response<'a>(&mut self, response: Raw<'a>) -> Json<'a> {
+        let fields = response.fields();
+        if let Some(id) = fields.get("id").str()
+            && self.seen.insert(id.to_string(), true).is_none()
+        {
+            self.writes.push(Kind::Response.put(&id, Record::default()));
+        }
+        let mut cleaned = echo::clean(&self.visit, response);
+        if fields.get("output").is_list() {
+            let is_final = !matches!(&*fields.string("status"), "queued" | "in_progress");
+            cleaned.set(
+                "output",
+                Json::list(
+                    fields
+                        .get("output")
+                        .items()
+                        .into_iter()
+                        .map(|item| self.item(item, is_final, true)),
+                ),
+            );
+        }
+        cleaned
+    }
+
+    /// An Agents session, or a page of its items.
+    fn session<'a>(&mut self, session: Raw<'a>) -> Json<'a> {
+        let fields = session.fields();
+        self.note_session(fields.get("id"));
+        for action in fields.get("required_actions").items().into_iter().map(Raw::fields) {
+            if action.get("type").is("mcp_approval_request") {
+                self.listed_approvals.push((
+                    action.string("request_id").into(),
+                    Call::of(&action.get("request").fields()),
+                ));
+            }
+        }
+        let mut cleaned = echo::clean(&self.visit, session);
+        if fields.get("agent").is_object() {
+            cleaned.set("agent", echo::clean(&self.visit, fields.get("agent")));
+        }
+        if fields.get("data").is_list() {
+            cleaned.set(
+                "data",
+                Json::list(
+                    fields.get("data").items().into_iter().map(|item| self.item(item, true, false)),
+                ),
+            );
+        }
+        cleaned
+    }
+
+    async fn open_listed_approvals(&mut self) -> Result<(), Refusal> {
+        let listed: HashMap<_, _> = self.listed_approvals.drain(..).collect();
+        let known = self.visit.store(listed.keys().map(|id| Kind::Item.get(id)).collect()).await?;
+        for ((id, call), _) in listed.into_iter().zip(known).filter(|(_, known)| known.is_none()) {
+            self.writes.push(approvals::open(&self.visit, &id, &call));
+            self.writes.push(Kind::Item.put(&id, Record { call: Some(call), ..Record::default() }));
+        }
+        Ok(())
+    }
+}
+
+impl Filter for Watch {
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> bool {
+        if is_model_delta(block) {
+            out.extend_from_slice(block);
+            return true;
+        }
+        let block = sse::decode(block);
+        match Event::parse(&block) {
+            Event { data: None, .. } => out.extend(self.visit.scrub_error(&block).bytes()),
+            // SDKs stop reading at this, so an error event must come first.
+            Event { data: Some(data), .. } if data.trim() == "[DONE]" && !self.has_ended => {
+                return false;
+            }
+            Event { name, data: Some(data) } => {
+                match self.event(name, &data).filter(|cleaned| *cleaned != data) {
+                    Some(cleaned) => sse::write_with_data(out, &block, &cleaned),
+                    None => out.extend(block.bytes()),
+                }
+            }
+        }
+        true
+    }
+
+    async fn commit(&mut self) -> Result<(), Refusal> {
+        if self.writes.is_empty() && self.listed_approvals.is_empty() {
+            return Ok(());
+        }
+        let has_ended = std::mem::take(&mut self.has_ended);
+        self.open_listed_approvals().await?;
+        self.visit.store(std::mem::take(&mut self.writes)).await?;
+        self.has_ended = has_ended;
+        Ok(())
+    }
+
+    /// SDKs take a stream that simply stops for a success.
+    fn end(&mut self, cause: Refusal, out: &mut Vec<u8>) {
+        if !self.has_ended {
+            // The documented form is flat, but the official SDK throws only for the nested one.
+            let event = object! {
+                "type": "error", "sequence_number": self.next_sequence_number, "code": cause.code,
+                "message": &cause.message, "param": Json::NULL, "error": cause.to_json(),
+            };
+            sse::write_event(out, "error", &event.to_text());
+        }
+    }
+}
+
+/// Recognises the usual spelling of a delta without parsing it. Any other takes the slow path.
+fn is_model_delta(block: &[u8]) -> bool {
+    let data = match block.strip_prefix(b"event: ") {
+        Some(named) => memchr::memchr(b'\n', named).map_or(named, |end| &named[end + 1..]),
+        None => block,
+    };
+    let kind = data
+        .strip_prefix(b"data: {\"type\":\"")
+        .and_then(|rest| rest.get(..memchr::memchr(b'"', rest)?));
+    kind.is_some_and(|kind| kind.ends_with(b"_text.delta") || kind.ends_with(b"_arguments.delta"))
+}

@@ -1,0 +1,194 @@
+//! The Agents format: a session's live events, of which one root turn is followed.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::failure::{Failure, Fault};
+use super::output::Item;
+use super::reply::{Phase, Reply, Status};
+use super::responses::FieldEvent;
+use super::snapshot::approval;
+use crate::json::{Fields, Raw};
+
+/// As many as the official SDK remembers.
+const REMEMBERED_EVENTS: usize = 1024;
+
+#[derive(Default)]
+pub struct Agents {
+    root_turn: Option<String>,
+    subagent_turns: HashSet<String>,
+    /// Whether the turn began before this stream did, so that no `turn.created` will name it.
+    pub joins_running_turn: bool,
+    /// Approvals that this run has answered. The session lists them until it has acted on them.
+    pub answered: HashSet<String>,
+    pub has_ended_turn: bool,
+    seen: HashSet<String>,
+    seen_in_order: VecDeque<String>,
+}
+
+impl Agents {
+    /// Whether this is the first time that the event arrives.
+    pub fn is_new(&mut self, event: &Fields) -> bool {
+        let Some(id) = event.get("event_id").str() else { return true };
+        if !self.seen.insert(id.to_string()) {
+            return false;
+        }
+        self.seen_in_order.push_back(id.into_owned());
+        if self.seen_in_order.len() > REMEMBERED_EVENTS
+            && let Some(oldest) = self.seen_in_order.pop_front()
+        {
+            self.seen.remove(&oldest);
+        }
+        true
+    }
+
+    pub fn apply(&mut self, kind: &str, event: &Fields, reply: &mut Reply) {
+        if reply.session_id.is_none() {
+            reply.session_id =
+                event.get("session_id").or(event.get("session").get("id")).str().map(Into::into);
+            reply.touch();
+        }
+        let is_running = reply.phase == Phase::Open;
+        match kind {
+            _ if let Some(kind) = kind.strip_prefix("turn.") => {
+                if is_running {
+                    self.turn_event(kind, event, reply);
+                }
+            }
+            "idle" if !is_running => reply.phase = Phase::Closed,
+            "requires_action" if is_running => self.require_action(event.get("session"), reply),
+            "failed" | "expired" | "budget_reached" => {
+                // A budget lets the running turn go on to its own end.
+                if is_running && kind == "budget_reached" && self.root_turn.is_some() {
+                    return reply.warn("The session reached its budget during this turn.");
+                }
+                if is_running {
+                    fail_session(kind, event.get("session").get("error"), reply);
+                }
+                reply.phase = Phase::Closed;
+            }
+            "environment.failed" => {
+                reply.warn(
+                    &[
+                        "The environment failed: ",
+                        &event.get("environment").get("error").get("message").string(),
+                    ]
+                    .concat(),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn turn_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) {
+        let turn = event.get("turn").fields();
+        let turn_id = event.get("turn_id").or(turn.get("id")).str();
+        if let Some(id) = turn_id.as_deref().filter(|_| event.has("turn")) {
+            if turn.has("subagent_id") {
+                self.subagent_turns.insert(id.to_owned());
+                reply.check_item_count(self.subagent_turns.len());
+            } else if self.root_turn.is_none()
+                && (kind == "created" || self.joins_running_turn || !reply.output.items.is_empty())
+            {
+                self.root_turn = Some(id.to_owned());
+            }
+        }
+        let is_root = turn_id.as_deref().is_none_or(|id| match &self.root_turn {
+            Some(root) => root == id,
+            None => !event.has("turn") && !self.subagent_turns.contains(id),
+        });
+        if let Some(field_event) = FieldEvent::named(kind) {
+            let id = event.string("item_id");
+            let position = reply.output.position_of(&id).or_else(|| {
+                let item =
+                    Item { is_answer: is_root, ..Item::implied(field_event.channel.item, &id) };
+                reply
+                    .check_item_count(reply.output.items.len() + 1)
+                    .then(|| reply.output.push(item))
+            });
+            if let Some(position) =
+                position.filter(|position| !reply.output.items[*position].is_done)
+            {
+                field_event.apply(event, position, reply);
+            }
+        } else if let Some(stage) = kind.strip_prefix("item.") {
+            add_item(event.get("item"), stage == "done", is_root, reply);
+        } else if is_root && event.has("turn") {
+            reply.set_id(event.get("turn_id").or(turn.get("id")));
+            reply.set_usage(event.get("usage").or(turn.get("usage")));
+            match kind {
+                "completed" => reply.settle(Status::Completed),
+                "cancelled" => reply.settle(Status::Cancelled),
+                "failed" => reply.fail(turn_failure(turn.get("error"))),
+                _ => return,
+            }
+            self.has_ended_turn = true;
+        }
+    }
+
+    pub fn require_action(&self, session: Raw, reply: &mut Reply) {
+        let actions = session.get("required_actions").items();
+        let open: Vec<_> = actions
+            .iter()
+            .map(|action| action.fields())
+            .filter(|action| !self.answered.contains(&*action.string("request_id")))
+            .collect();
+        let approvals = open.iter().filter(|action| action.get("type").is("mcp_approval_request"));
+        reply.approvals = approvals
+            .map(|action| approval(action.get("request_id"), &action.get("request").fields()))
+            .collect();
+        if !reply.approvals.is_empty() {
+            reply.close(Status::NeedsApproval);
+        } else if !open.is_empty() || actions.is_empty() {
+            reply.close(Status::NeedsAction);
+        }
+    }
+}
+
+fn add_item(item: Raw, is_done: bool, is_root: bool, reply: &mut Reply) {
+    let fields = item.fields();
+    // The session also announces the user's own messages.
+    if !item.is_object() || fields.get("role").is("user") {
+        return;
+    }
+    let item = Item {
+        is_done,
+        is_answer: is_root && !fields.get("phase").is("commentary"),
+        ..Item::new(item)
+    };
+    match reply.output.position_of(&item.id) {
+        Some(position) if is_done || !reply.output.items[position].is_done => {
+            reply.output.replace(position, item)
+        }
+        None if reply.check_item_count(reply.output.items.len() + 1) => {
+            reply.output.push(item);
+        }
+        _ => {}
+    }
+}
+
+fn turn_failure(error: Raw) -> Failure {
+    const REQUIRED: &str = "A `required` MCP server that cannot start also fails the turn: check its URL and `connection_origin`, its credential, and for stdio its command and `cwd`.";
+    let mut failure = Failure::from_provider(error, None);
+    // No error code is specific to MCP.
+    if matches!(failure.fault, Fault::Provider | Fault::McpServer) {
+        failure.hint =
+            Some(failure.hint.map_or(REQUIRED.into(), |hint| [&hint, " ", REQUIRED].concat()));
+    }
+    failure
+}
+
+pub fn fail_session(status: &str, error: Raw, reply: &mut Reply) {
+    match status {
+        "expired" => reply.fail(Failure::new(
+            Fault::Request,
+            "The session has expired.",
+            "Create a new session.",
+        )),
+        "budget_reached" => reply.fail(Failure::new(
+            Fault::Quota,
+            "The session has reached its budget.",
+            "Raise its `spend_control`, or create a new session.",
+        )),
+        _ => reply.fail_with(error),
+    }
+}

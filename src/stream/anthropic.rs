@@ -1,0 +1,140 @@
+//! Anthropic's Messages format.
+
+use super::output::{Channel, Item};
+use super::reply::{Phase, Reply, Status};
+use crate::json::{Fields, Json, Raw};
+
+static TEXT: Channel = Channel { item: "text", part: None, field: "text" };
+static THINKING: Channel = Channel { item: "thinking", part: None, field: "thinking" };
+static SIGNATURE: Channel = Channel { item: "thinking", part: None, field: "signature" };
+static COMPACTION: Channel = Channel { item: "compaction", part: None, field: "content" };
+
+#[derive(Default)]
+pub struct Anthropic {
+    blocks: Vec<Option<Block>>,
+    stop_reason: String,
+}
+
+struct Block {
+    position: usize,
+    /// A tool's input, which is not JSON until the block stops.
+    input: String,
+}
+
+impl Anthropic {
+    pub fn apply(&mut self, kind: &str, event: &Fields, reply: &mut Reply) {
+        match kind {
+            "content_block_delta" => self.delta(event, reply),
+            "content_block_start" => {
+                self.start(event, Item::new(event.get("content_block")), reply);
+            }
+            "content_block_stop" => self.stop(event, reply),
+            "message_start" => {
+                let message = event.get("message").fields();
+                *self = Self::default();
+                read_message(&message, reply);
+            }
+            "message_delta" => {
+                if let Some(reason) = event.get("delta").get("stop_reason").str() {
+                    self.stop_reason = reason.into_owned();
+                }
+                // These counts are cumulative, so they replace the opening ones.
+                let mut usage = Json::trusted(reply.usage.take().unwrap_or("{}".into()));
+                for (key, count) in event
+                    .get("usage")
+                    .fields()
+                    .iter()
+                    .filter(|(_, count)| !count.is_null())
+                    .take(64)
+                {
+                    usage.set(key, count);
+                }
+                reply.set_usage(Raw::trusted(&usage.to_text()));
+            }
+            "message_stop" => settle(&self.stop_reason, reply),
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, event: &Fields, item: Item, reply: &mut Reply) -> Option<&mut Block> {
+        let index = reply.index(event, "index").unwrap_or(0);
+        if reply.phase == Phase::Closed || !reply.check_item_count(reply.output.items.len() + 1) {
+            return None;
+        }
+        self.blocks.resize_with(self.blocks.len().max(index + 1), || None);
+        Some(
+            self.blocks[index]
+                .insert(Block { position: reply.output.push(item), input: String::new() }),
+        )
+    }
+
+    fn delta(&mut self, event: &Fields, reply: &mut Reply) {
+        let delta = event.get("delta").fields();
+        let kind = delta.string("type");
+        let channel = match &*kind {
+            "text_delta" => Some(&TEXT),
+            "thinking_delta" => Some(&THINKING),
+            "signature_delta" => Some(&SIGNATURE),
+            "compaction_delta" => Some(&COMPACTION),
+            _ => None,
+        };
+        let index = reply.index(event, "index").unwrap_or(0);
+        let block = match self.blocks.get_mut(index) {
+            Some(Some(block)) => Some(block),
+            _ => channel
+                .and_then(|channel| self.start(event, Item::implied(channel.item, ""), reply)),
+        };
+        let Some(block) = block else { return };
+        if let Some(channel) = channel {
+            let text = reply.delta(delta.get(channel.field));
+            reply.output.append(block.position, channel, 0, &text);
+        } else if kind == "input_json_delta" {
+            block.input.push_str(&reply.delta(delta.get("partial_json")));
+        } else if kind == "citations_delta"
+            && let Some(item) = reply.output.annotate(block.position)
+        {
+            item.field("citations")
+                .items_mut()
+                .push(Json::from(delta.get("citation")).into_owned());
+        }
+    }
+
+    fn stop(&mut self, event: &Fields, reply: &mut Reply) {
+        let index = reply.index(event, "index").unwrap_or(0);
+        let Some(Block { position, input }) = self.blocks.get_mut(index).and_then(Option::take)
+        else {
+            return;
+        };
+        if event.get("incomplete").is_true() {
+            reply.warn("The provider dropped a block that it could not finish.");
+            return reply.output.remove(position);
+        }
+        // Fragments that join to nothing leave the `{}` that the block started with.
+        if !input.trim().is_empty() {
+            let parsed = Raw::parse(&input).map(Json::from).unwrap_or_else(|_| {
+                reply.warn("A tool's input is not valid JSON, so it is kept as a string.");
+                Json::from(&input)
+            });
+            reply.output.edit(position, |block| block.set("input", parsed.into_owned()));
+        }
+    }
+}
+
+/// Reads a message's own fields, which are all of it in a JSON body and its opening in a stream.
+pub fn read_message(message: &Fields, reply: &mut Reply) {
+    reply.set_id(message.get("id"));
+    reply.set_usage(message.get("usage"));
+    let blocks = message.get("content").items();
+    if reply.check_item_count(reply.output.items.len() + blocks.len()) {
+        blocks.into_iter().for_each(|block| _ = reply.output.push(Item::new(block)));
+    }
+}
+
+pub fn settle(stop_reason: &str, reply: &mut Reply) {
+    if matches!(stop_reason, "" | "end_turn" | "stop_sequence" | "tool_use") {
+        reply.settle(Status::Completed);
+    } else {
+        reply.warn(&["The response is incomplete: ", stop_reason, "."].concat());
+        reply.settle(Status::Incomplete);
+    }
+}

@@ -1,0 +1,145 @@
+//! What `run` sends, and when. It never sends a request twice, since a tool may have run.
+
+use super::follow_up::follow_up;
+use super::reader::Reader;
+use super::reply::Status;
+use super::snapshot::snapshot;
+use crate::json::{Fields, Json, Raw, object};
+
+/// A model that asks for ever would otherwise spend for ever under an automatic `onApproval`.
+const MOST_ROUNDS: usize = 64;
+
+/// How long a body may stay open once its outcome is known. Reading to its end keeps the connection.
+pub const GRACE_MS: i32 = 250;
+/// How long to wait for the `idle` after an Agents turn. Input sent before it would join the old turn.
+const IDLE_GRACE_MS: i32 = 30_000;
+
+/// One request to make.
+#[derive(Debug, PartialEq)]
+pub struct Step {
+    pub url: String,
+    pub body: String,
+    /// Whether the reply comes on a `GET` of the same URL, which must be open before the post.
+    pub subscribes: bool,
+    pub is_agents: bool,
+}
+
+impl Step {
+    pub fn to_text(&self) -> String {
+        let headers = object! { "content-type": "application/json" };
+        let headers =
+            if self.is_agents { headers.with("openai-beta", "agents=v1") } else { headers };
+        object! { "url": &self.url, "body": &self.body, "subscribes": self.subscribes, "headers": headers }.to_text()
+    }
+}
+
+pub struct Exchange {
+    url: String,
+    request: String,
+    rounds: usize,
+}
+
+impl Exchange {
+    pub fn start(url: &str, request: &str, reader: &mut Reader) -> Result<(Self, Step), String> {
+        let fields = Fields::parse(request).map_err(|_| "`request` must be an object.")?;
+        let mut exchange = Self { url: url.to_owned(), request: request.to_owned(), rounds: 1 };
+        collect_secrets(&fields, reader);
+        let subscribes = exchange.session_in_url().is_some();
+        if subscribes {
+            reader.reply_mut().session_id = exchange.session_in_url().map(Into::into);
+            note_events(&fields, reader);
+        } else if !fields.has("stream") {
+            exchange.request = Json::trusted(request).with("stream", true).to_text();
+        }
+        let is_agents = subscribes || exchange.path().ends_with("/agents/sessions");
+        let step =
+            Step { url: url.to_owned(), body: exchange.request.clone(), subscribes, is_agents };
+        Ok((exchange, step))
+    }
+
+    /// Whether the run waits for decisions that it may still send.
+    pub fn awaits_decisions(&self, reader: &mut Reader) -> bool {
+        let is_waiting = reader.status() == Status::NeedsApproval;
+        if is_waiting && self.rounds >= MOST_ROUNDS {
+            reader.reply_mut().warn("The run stopped after 64 rounds of approvals.");
+        }
+        is_waiting && self.rounds < MOST_ROUNDS
+    }
+
+    /// The request that carries these decisions, a JSON list.
+    pub fn decide(&mut self, decisions: &str, reader: &mut Reader) -> Result<Step, String> {
+        self.request = follow_up(
+            &self.request,
+            &snapshot(&[reader.reply()]),
+            &["{\"decisions\":", decisions, "}"].concat(),
+        )?;
+        self.rounds += 1;
+        note_events(&Raw::trusted(&self.request).fields(), reader);
+        reader.resume();
+        let body = self.request.clone();
+        Ok(match self.events_url(reader) {
+            Some(url) => Step { url, body, subscribes: true, is_agents: true },
+            None => Step { url: self.url.clone(), body, subscribes: false, is_agents: false },
+        })
+    }
+
+    pub fn grace_ms(&self, reader: &Reader) -> i32 {
+        if reader.agents.has_ended_turn { IDLE_GRACE_MS } else { GRACE_MS }
+    }
+
+    /// Closing an Agents stream does not stop its turn; this does.
+    pub fn cancellation(&self, reader: &Reader) -> Option<Step> {
+        let is_running = matches!(reader.status(), Status::InProgress | Status::NeedsApproval);
+        let body = r#"{"events":[{"type":"agent.session.input.cancel"}]}"#.to_owned();
+        Some(Step {
+            url: self.events_url(reader).filter(|_| is_running)?,
+            body,
+            subscribes: false,
+            is_agents: true,
+        })
+    }
+
+    fn path(&self) -> &str {
+        self.url.split('?').next().unwrap_or_default().trim_end_matches('/')
+    }
+
+    fn session_in_url(&self) -> Option<&str> {
+        let (rest, id) = self.path().strip_suffix("/events")?.rsplit_once('/')?;
+        rest.ends_with("/sessions").then_some(id)
+    }
+
+    fn events_url(&self, reader: &Reader) -> Option<String> {
+        if self.session_in_url().is_some() {
+            return Some(self.url.clone());
+        }
+        // The id becomes part of a URL that gets the caller's key.
+        let is_plain = |id: &&str| {
+            id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
+        };
+        let id = reader.reply().session_id.as_deref().filter(is_plain)?;
+        let query = self.url.find('?').and_then(|start| self.url.get(start..)).unwrap_or_default();
+        Some([self.path(), "/", id, "/events", query].concat())
+    }
+}
+
+/// Anything but a new message belongs to a turn that is already running.
+fn note_events(request: &Fields, reader: &mut Reader) {
+    for event in request.get("events").items().into_iter().map(Raw::fields) {
+        reader.agents.joins_running_turn |= !event.get("type").is("agent.session.input.message");
+        reader.agents.answered.extend(event.get("request_id").str().map(String::from));
+    }
+}
+
+fn collect_secrets(request: &Fields, reader: &mut Reader) {
+    let lists =
+        [request.get("tools"), request.get("agent").get("tools"), request.get("mcp_servers")];
+    for tool in lists.into_iter().flat_map(Raw::items) {
+        let server = tool.get("transport").or(tool).fields();
+        let headers = server.get("headers").fields();
+        let values = headers
+            .iter()
+            .map(|(_, value)| value)
+            .chain([server.get("authorization"), server.get("authorization_token")]);
+        values.for_each(|value| reader.scrubber.add_credential(&value.string()));
+    }
+}

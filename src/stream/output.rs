@@ -1,0 +1,304 @@
+//! A reply's output items, assembled from whichever events a provider happens to send.
+
+use std::collections::HashMap;
+
+use crate::json::{Json, Raw, object};
+
+/// Where one kind of delta goes.
+pub struct Channel {
+    pub item: &'static str,
+    /// For text inside a part: the item's list, and the part's type.
+    pub part: Option<(&'static str, &'static str)>,
+    pub field: &'static str,
+}
+
+impl Channel {
+    fn is_answer(&self) -> bool {
+        self.field == "text" && (self.item == "message" || self.item == "text")
+    }
+}
+
+pub struct Item {
+    pub json: Json<'static>,
+    pub kind: String,
+    pub id: String,
+    pub is_done: bool,
+    /// False for a subagent's message and for commentary.
+    pub is_answer: bool,
+    /// This item's share of the answer, as far as it has been passed on.
+    pub(super) text: String,
+    /// The index that the provider gave a part which it placed past the end, and where the part is.
+    pub(super) skipped_to: Option<(usize, usize)>,
+}
+
+impl Item {
+    pub fn new(item: Raw) -> Self {
+        let fields = item.fields();
+        Self {
+            json: Json::from(item).into_owned(),
+            kind: fields.string("type").into_owned(),
+            id: fields.string("id").into_owned(),
+            is_done: false,
+            is_answer: true,
+            text: String::new(),
+            skipped_to: None,
+        }
+    }
+
+    /// A stand-in for an item whose deltas arrive unannounced.
+    pub fn implied(kind: &str, id: &str) -> Self {
+        let mut item = object! { "type": kind };
+        if !id.is_empty() {
+            item.set("id", id);
+        }
+        if kind == "message" {
+            item.set("role", "assistant");
+        }
+        Self::new(Raw::trusted(&item.to_text()))
+    }
+
+    fn read_text(&self) -> String {
+        if !self.is_answer || (self.kind != "message" && self.kind != "text") {
+            return String::new();
+        }
+        let json = self.json.to_text();
+        let item = Raw::trusted(&json);
+        let parts = if self.kind == "text" { vec![item] } else { item.get("content").items() };
+        let parts = parts.into_iter().map(Raw::fields);
+        parts
+            .filter(|part| matches!(&*part.string("type"), "output_text" | "text"))
+            .map(|part| part.string("text"))
+            .collect()
+    }
+}
+
+/// What has changed since a UI last looked.
+#[derive(Default)]
+pub enum Changes {
+    #[default]
+    None,
+    /// Text was added to one field, and nothing else happened.
+    Appended {
+        item: usize,
+        channel: &'static Channel,
+        part: usize,
+        text: String,
+        is_answer: bool,
+    },
+    Other,
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub items: Vec<Item>,
+    by_id: HashMap<String, usize>,
+    /// Answer text that has not been handed on yet.
+    pub fresh_text: String,
+    pub changes: Changes,
+    /// Whether text that was handed on turned out to differ from the final text.
+    pub was_revised: bool,
+}
+
+impl Output {
+    pub fn position_of(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied()
+    }
+
+    pub fn push(&mut self, item: Item) -> usize {
+        self.items.push(Item::new(Raw::NULL));
+        let position = self.items.len() - 1;
+        self.replace(position, item);
+        position
+    }
+
+    pub fn replace(&mut self, position: usize, mut item: Item) {
+        let Some(old) = self.items.get_mut(position) else { return };
+        if !item.id.is_empty() {
+            self.by_id.insert(item.id.clone(), position);
+        }
+        // Some gateways close an item without repeating what they streamed into it.
+        if !old.text.is_empty() && item.is_answer && item.read_text().is_empty() {
+            old.is_done = item.is_done;
+            return;
+        }
+        item.text = std::mem::take(&mut old.text);
+        *old = item;
+        self.edit(position, |_| {});
+    }
+
+    /// Changes an item, and hands on any answer text that this adds.
+    pub fn edit(&mut self, position: usize, change: impl FnOnce(&mut Json<'static>)) {
+        let Some(item) = self.items.get_mut(position) else { return };
+        change(&mut item.json);
+        let text = item.read_text();
+        match text.strip_prefix(&item.text) {
+            Some(added) => self.fresh_text.push_str(added),
+            None => self.was_revised = true,
+        }
+        item.text = text;
+        self.changes = Changes::Other;
+    }
+
+    /// Changes something other than an item's text, without reading the text again.
+    pub fn annotate(&mut self, position: usize) -> Option<&mut Json<'static>> {
+        self.changes = Changes::Other;
+        self.items.get_mut(position).map(|item| &mut item.json)
+    }
+
+    /// Where a part stands. An index that skips ahead closes up, so that none can force a large allocation.
+    pub fn part_position(&mut self, position: usize, channel: &Channel, index: usize) -> usize {
+        let (Some(item), Some((list, _)), 1..) =
+            (self.items.get_mut(position), channel.part, index)
+        else {
+            return 0;
+        };
+        let count = item.json.field(list).items_mut().len();
+        match item.skipped_to {
+            Some((given, actual)) if given == index => actual,
+            _ if index > count => item.skipped_to.insert((index, count)).1,
+            _ => index,
+        }
+    }
+
+    pub fn append(&mut self, position: usize, channel: &'static Channel, part: usize, delta: &str) {
+        let Some(item) = self.items.get_mut(position).filter(|_| !delta.is_empty()) else { return };
+        let text = field_of(&mut item.json, channel, part).text_mut();
+        let is_first = text.is_empty();
+        text.push_str(delta);
+        let is_answer = item.is_answer && channel.is_answer();
+        if is_answer {
+            item.text.push_str(delta);
+            self.fresh_text.push_str(delta);
+        }
+        // A first delta may create its field, and MCP items are mirrored elsewhere in the snapshot.
+        let is_plain = !is_first
+            && channel.item != "mcp_call"
+            && (!is_answer || position + 1 == self.items.len());
+        match &mut self.changes {
+            Changes::Other => {}
+            Changes::None if is_plain => {
+                self.changes = Changes::Appended {
+                    item: position,
+                    channel,
+                    part,
+                    text: delta.to_owned(),
+                    is_answer,
+                };
+            }
+            Changes::Appended { item, channel: last, part: at, text, .. }
+                if is_plain && (*item, *at) == (position, part) && std::ptr::eq(*last, channel) =>
+            {
+                text.push_str(delta);
+            }
+            changes => *changes = Changes::Other,
+        }
+    }
+
+    /// Sets a field to the whole value that a `done` event carries.
+    pub fn finish_field(
+        &mut self,
+        position: usize,
+        channel: &'static Channel,
+        part: usize,
+        whole: &str,
+    ) {
+        let Some(item) = self.items.get_mut(position) else { return };
+        match whole.strip_prefix(field_of(&mut item.json, channel, part).text_mut().as_str()) {
+            Some(rest) => self.append(position, channel, part, rest),
+            None if whole.is_empty() => {}
+            None => {
+                self.edit(position, |json| *field_of(json, channel, part) = whole.to_owned().into())
+            }
+        }
+    }
+
+    pub fn remove(&mut self, position: usize) {
+        self.edit(position, |json| *json = Json::NULL);
+        if let Some(item) = self.items.get_mut(position) {
+            item.kind.clear();
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.items.iter().map(|item| item.text.as_str()).collect()
+    }
+
+    /// Takes the terminal event's items as the truth, but keeps each streamed item that they omit.
+    pub fn reconcile(&mut self, finals: Vec<Item>) {
+        let handed_on = self.text();
+        let streamed = std::mem::take(&mut self.items);
+        let counterparts = counterparts(&streamed, &finals);
+        let mut finals = finals.into_iter().enumerate().peekable();
+        let fresh_text = std::mem::take(&mut self.fresh_text);
+        let was_revised = self.was_revised;
+        for (item, counterpart) in streamed.into_iter().zip(counterparts) {
+            let Some(counterpart) = counterpart else {
+                self.items.push(item);
+                continue;
+            };
+            let mut item = Some(item);
+            while let Some((index, last)) = finals.next_if(|(index, _)| *index <= counterpart) {
+                self.items.push(
+                    item.take_if(|_| index == counterpart).unwrap_or_else(|| Item::new(Raw::NULL)),
+                );
+                self.replace(self.items.len() - 1, last);
+            }
+        }
+        finals.for_each(|(_, last)| _ = self.push(last));
+        let text = self.text();
+        let added = text.strip_prefix(&handed_on);
+        self.was_revised = was_revised || added.is_none();
+        self.fresh_text = fresh_text + added.unwrap_or_default();
+    }
+}
+
+/// For each streamed item, the final item with its id or else, as ids can change, the next of its type.
+fn counterparts(streamed: &[Item], finals: &[Item]) -> Vec<Option<usize>> {
+    let by_id: HashMap<String, usize> =
+        finals.iter().enumerate().map(|(index, item)| (item.id.clone(), index)).collect();
+    let same_id = |item: &Item| {
+        by_id
+            .get(&item.id)
+            .copied()
+            .filter(|index| !item.id.is_empty() && finals[*index].kind == item.kind)
+    };
+    let mut is_taken = vec![false; finals.len()];
+    streamed.iter().filter_map(same_id).for_each(|index| is_taken[index] = true);
+    let mut searched: HashMap<String, usize> = HashMap::new();
+    let next_of_kind = |item: &Item| {
+        same_id(item).or_else(|| {
+            let from = searched.get(&item.kind).copied().unwrap_or(0);
+            let found = (from..finals.len())
+                .find(|index| !is_taken[*index] && finals[*index].kind == item.kind);
+            searched.insert(item.kind.clone(), found.map_or(finals.len(), |index| index + 1));
+            found
+        })
+    };
+    streamed.iter().map(next_of_kind).collect()
+}
+
+/// A part of an item, which is added if the index is past the last one.
+pub fn part_of<'j>(
+    item: &'j mut Json<'static>,
+    list: &str,
+    kind: &'static str,
+    index: usize,
+) -> &'j mut Json<'static> {
+    let parts = item.field(list).items_mut();
+    let index = index.min(parts.len());
+    if index == parts.len() {
+        parts.push(object! { "type": kind });
+    }
+    &mut parts[index]
+}
+
+fn field_of<'j>(
+    item: &'j mut Json<'static>,
+    channel: &Channel,
+    part: usize,
+) -> &'j mut Json<'static> {
+    match channel.part {
+        Some((list, kind)) => part_of(item, list, kind, part).field(channel.field),
+        None => item.field(channel.field),
+    }
+}

@@ -1,0 +1,340 @@
+//! Reads the replies of one run, and recognises each one's format from its events.
+
+use super::agents::{self, Agents};
+use super::anthropic::{self, Anthropic};
+use super::failure::{Failure, Fault};
+use super::output::Changes;
+use super::reply::{Phase, Reply, Status};
+use super::responses::{self, Responses};
+use super::snapshot::snapshot;
+use super::sse::{self, Event, Framer, TooLarge};
+use crate::json::{Fields, Json, Raw, is_deeper_than, object};
+use crate::scrub::Scrubber;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// One event, or a whole JSON body.
+    pub max_event_bytes: usize,
+    /// All the bytes of one reply.
+    pub max_total_bytes: usize,
+    /// Output items, and so the highest index.
+    pub max_items: usize,
+    pub max_depth: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_event_bytes: 32 << 20,
+            max_total_bytes: 256 << 20,
+            max_items: 10_000,
+            max_depth: 128,
+        }
+    }
+}
+
+impl Limits {
+    /// The defaults, overridden by a JSON object.
+    pub fn parse(json: &str) -> Result<Self, String> {
+        let mut limits = Self::default();
+        for (name, value) in Fields::parse(json).unwrap_or_default().iter() {
+            let limit = match name {
+                "max_event_bytes" => &mut limits.max_event_bytes,
+                "max_total_bytes" => &mut limits.max_total_bytes,
+                "max_items" => &mut limits.max_items,
+                "max_depth" => &mut limits.max_depth,
+                _ => return Err(["There is no limit named `", name, "`."].concat()),
+            };
+            let given = value
+                .u64()
+                .filter(|value| *value > 0)
+                .map(|value| usize::try_from(value).unwrap_or(usize::MAX));
+            *limit = given.ok_or_else(|| {
+                ["The limit `", name, "` must be a whole number above 0."].concat()
+            })?;
+        }
+        Ok(limits)
+    }
+}
+
+enum Body {
+    /// Nothing but white space so far.
+    Unknown,
+    Events,
+    /// A JSON reply, or the body of an HTTP error.
+    Whole(Vec<u8>),
+}
+
+pub struct Reader {
+    limits: Limits,
+    earlier: Vec<Reply>,
+    reply: Reply,
+    http_status: u16,
+    body: Body,
+    bytes_read: usize,
+    has_events: bool,
+    framer: Framer,
+    responses: Responses,
+    anthropic: Anthropic,
+    pub(super) agents: Agents,
+    /// The request's own secrets, which a provider's error may quote.
+    pub(super) scrubber: Scrubber,
+}
+
+impl Reader {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            earlier: Vec::new(),
+            reply: Reply::new(limits.max_items),
+            http_status: 200,
+            body: Body::Unknown,
+            bytes_read: 0,
+            has_events: false,
+            framer: Framer::new(limits.max_event_bytes),
+            responses: Responses::default(),
+            anthropic: Anthropic::default(),
+            agents: Agents::default(),
+            scrubber: Scrubber::default(),
+        }
+    }
+
+    /// Begins a body. One whose status is not 2xx is read as an error.
+    pub fn open(&mut self, http_status: u16) {
+        self.http_status = http_status;
+        self.body =
+            if (200..300).contains(&http_status) { Body::Unknown } else { Body::Whole(Vec::new()) };
+        self.framer = Framer::new(self.limits.max_event_bytes);
+        (self.bytes_read, self.has_events) = (0, false);
+    }
+
+    /// Moves on to the next request of the run. An Agents turn goes on in the same reply.
+    pub(super) fn resume(&mut self) {
+        if self.reply.session_id.is_some() {
+            self.reply.approvals.clear();
+            (self.reply.status, self.reply.phase) = (Status::InProgress, Phase::Open);
+        } else {
+            self.earlier
+                .push(std::mem::replace(&mut self.reply, Reply::new(self.limits.max_items)));
+            self.responses = Responses::default();
+        }
+        self.reply.touch();
+    }
+
+    /// Reads a chunk, and passes each whole event in it to `on_event` as JSON text.
+    pub fn push(&mut self, mut chunk: &[u8], on_event: &mut dyn FnMut(&str)) {
+        let room = self.limits.max_total_bytes - self.bytes_read;
+        let overflows = chunk.len() > room;
+        chunk = chunk.get(..room).unwrap_or(chunk);
+        self.bytes_read += chunk.len();
+        if matches!(self.body, Body::Unknown) {
+            // No event stream starts with a brace, and gateways often get the content type wrong.
+            match chunk
+                .iter()
+                .find(|byte| !byte.is_ascii_whitespace() && !"\u{feff}".as_bytes().contains(byte))
+            {
+                Some(b'{') => self.body = Body::Whole(Vec::new()),
+                Some(_) => self.body = Body::Events,
+                None => {}
+            }
+        }
+        if let Body::Whole(body) = &mut self.body {
+            if body.len() + chunk.len() > self.limits.max_event_bytes {
+                return self.reply.exceed("max_event_bytes", self.limits.max_event_bytes);
+            }
+            body.extend_from_slice(std::mem::take(&mut chunk));
+        }
+        while self.reply.phase != Phase::Closed {
+            match self.framer.next(&mut chunk) {
+                Ok(Some(block)) => self.read_event(Event::parse(&sse::decode(&block)), on_event),
+                Ok(None) if overflows => {
+                    self.reply.exceed("max_total_bytes", self.limits.max_total_bytes)
+                }
+                Ok(None) => break,
+                Err(TooLarge) => self.reply.exceed("max_event_bytes", self.limits.max_event_bytes),
+            }
+        }
+    }
+
+    fn read_event(&mut self, Event { name, data }: Event, on_event: &mut dyn FnMut(&str)) {
+        let Some(data) = data.filter(|data| !data.is_empty()) else { return };
+        let reply = &mut self.reply;
+        if is_deeper_than(&data, self.limits.max_depth) {
+            return reply.exceed("max_depth", self.limits.max_depth);
+        }
+        let Ok(event) = Fields::parse(&data) else {
+            return match data.trim() {
+                "[DONE]" => self.end(None),
+                text if name == "error" => {
+                    reply.fail_with(Raw::trusted(&Json::from(text).to_text()))
+                }
+                _ => reply.warn("An event that is not a JSON object was skipped."),
+            };
+        };
+        self.has_events = true;
+        let kind = event.get("type").str().unwrap_or(name.into());
+        if let Some(kind) = kind.strip_prefix("response.") {
+            // After its terminal event, a reply can only go on by starting another response.
+            if reply.phase == Phase::Open || reply.error.is_some() || kind == "created" {
+                self.responses.apply(kind, &event, reply);
+            }
+        } else if !self.agents.is_new(&event) {
+            return;
+        } else if let Some(kind) = kind.strip_prefix("agent.session.") {
+            self.agents.apply(kind, &event, reply);
+        } else if kind == "error" || (kind.is_empty() && event.has("error")) {
+            reply.fail_with(Raw::trusted(data.trim()));
+        } else if reply.phase == Phase::Open {
+            self.anthropic.apply(&kind, &event, reply);
+        }
+        on_event(&data);
+    }
+
+    /// Ends the body, which the network broke off if there is a `cause`.
+    pub fn end(&mut self, cause: Option<&str>) {
+        if let Body::Whole(body) = std::mem::replace(&mut self.body, Body::Events)
+            && self.reply.phase == Phase::Open
+        {
+            self.read_whole(sse::decode(&body).trim_start_matches('\u{feff}'));
+        }
+        if self.reply.phase == Phase::Open {
+            let pending = sse::decode(self.framer.pending());
+            let (message, hint) = match cause {
+                Some(cause) => (
+                    ["The connection failed: ", cause].concat(),
+                    "A tool may have run, so check before you send it again.",
+                ),
+                None if self.has_events => (
+                    "The stream ended before its final event.".into(),
+                    "A proxy may have cut it. A tool may have run, so check before you send it again.",
+                ),
+                None if pending.trim_start().starts_with('<') => (
+                    "The reply is an HTML page, not an event stream.".into(),
+                    "Check the URL, and any proxy on the way.",
+                ),
+                None => (
+                    "The reply ended before any whole event.".into(),
+                    "Check the URL, and that the request has `stream: true`.",
+                ),
+            };
+            self.reply.fail(Failure::new(Fault::Network, message, hint));
+            self.reply.status = Status::Truncated;
+        }
+        self.reply.phase = Phase::Closed;
+    }
+
+    fn read_whole(&mut self, body: &str) {
+        let reply = &mut self.reply;
+        if is_deeper_than(body, self.limits.max_depth) {
+            return reply.exceed("max_depth", self.limits.max_depth);
+        }
+        if !(200..300).contains(&self.http_status) {
+            return reply.fail(Failure::from_http(self.http_status, &self.scrubber.body(body)));
+        }
+        let Ok(fields) = Fields::parse(body) else { return };
+        let status = fields.string("status");
+        if fields.get("type").is("message") {
+            anthropic::read_message(&fields, reply);
+            anthropic::settle(&fields.string("stop_reason"), reply);
+        } else if matches!(&*status, "queued" | "in_progress") {
+            reply.set_id(fields.get("id"));
+            reply.fail(Failure::new(
+                Fault::Request,
+                "The reply is still in progress.",
+                "Stream it, or fetch it again when it is done.",
+            ));
+            reply.status = Status::Truncated;
+        } else if fields.get("object").is("agent.session") {
+            reply.session_id = fields.get("id").str().map(Into::into);
+            match &*status {
+                "idle" => reply.settle(Status::Completed),
+                "requires_action" => self.agents.require_action(Raw::trusted(body.trim()), reply),
+                other => agents::fail_session(other, fields.get("error"), reply),
+            }
+        } else if fields.get("output").is_list() || fields.get("object").is("response") {
+            responses::finish(&fields, "completed", reply);
+        } else if fields.has("error") {
+            reply.fail_with(fields.get("error"));
+        } else {
+            reply.fail(Failure::new(
+                Fault::Provider,
+                "The reply is JSON, but not a response, a message or a session.",
+                "Check the URL.",
+            ));
+        }
+    }
+
+    /// Ends the run because no reply came.
+    pub fn fail_to_connect(&mut self, cause: &str) {
+        let hint = "Check the URL and the network. In a browser, the server must also allow this page's origin.";
+        self.reply.fail(Failure::new(
+            Fault::Network,
+            ["The request failed: ", cause].concat(),
+            hint,
+        ));
+        self.reply.phase = Phase::Closed;
+    }
+
+    /// Ends the run because the caller stopped it. An outcome that had arrived stands.
+    pub fn cancel(&mut self, is_abort: bool) {
+        let awaits_person = self.reply.status == Status::NeedsApproval && is_abort;
+        if self.reply.phase == Phase::Open || awaits_person {
+            self.reply.close(Status::Cancelled);
+        }
+    }
+
+    pub(super) fn reply(&self) -> &Reply {
+        &self.reply
+    }
+
+    pub(super) fn reply_mut(&mut self) -> &mut Reply {
+        &mut self.reply
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.reply.phase
+    }
+
+    pub fn status(&self) -> Status {
+        self.reply.status
+    }
+
+    /// The answer text that arrived since the last call.
+    pub fn take_text(&mut self) -> String {
+        std::mem::take(&mut self.reply.output.fresh_text)
+    }
+
+    pub fn snapshot(&mut self) -> String {
+        self.reply.error.iter_mut().for_each(|error| error.scrub(&self.scrubber));
+        snapshot(&self.earlier.iter().chain([&self.reply]).collect::<Vec<_>>())
+    }
+
+    /// What changed since the last call: `{snapshot}`, or `{append, paths}` when text only grew,
+    /// so that following a long answer does not cost the square of its length.
+    pub fn take_update(&mut self) -> Option<String> {
+        match std::mem::take(&mut self.reply.output.changes) {
+            Changes::None => None,
+            Changes::Other => Some(["{\"snapshot\":", &self.snapshot(), "}"].concat()),
+            Changes::Appended { item, channel, part, text, is_answer } => {
+                let before = self
+                    .earlier
+                    .iter()
+                    .flat_map(|reply| &reply.output.items)
+                    .chain(self.reply.output.items.iter().take(item));
+                let mut path = vec![
+                    "output".into(),
+                    before.filter(|item| !item.kind.is_empty()).count().into(),
+                ];
+                path.extend(
+                    channel.part.into_iter().flat_map(|(list, _)| [Json::from(list), part.into()]),
+                );
+                path.push(channel.field.into());
+                let paths = [Some(Json::List(path)), is_answer.then(|| Json::list(["text"]))];
+                Some(
+                    object! { "append": text, "paths": Json::list(paths.into_iter().flatten()) }
+                        .to_text(),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The state of one HTTP reply, whatever its format.
+
+use std::borrow::Cow;
+
+use super::failure::{Failure, Fault};
+use super::output::{Changes, Output};
+use crate::json::{Fields, Json, Raw};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    InProgress,
+    Completed,
+    NeedsApproval,
+    NeedsAction,
+    Incomplete,
+    Cancelled,
+    Failed,
+    Truncated,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::InProgress => "in_progress",
+            Self::Completed => "completed",
+            Self::NeedsApproval => "needs_approval",
+            Self::NeedsAction => "needs_action",
+            Self::Incomplete => "incomplete",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+            Self::Truncated => "truncated",
+        }
+    }
+}
+
+/// How much more of a reply is worth reading.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Open,
+    /// The outcome is known. The end of the body, or an Agents `idle`, should follow at once.
+    Settled,
+    Closed,
+}
+
+#[derive(Default)]
+pub struct Reply {
+    pub id: Option<String>,
+    pub session_id: Option<String>,
+    pub status: Status,
+    pub phase: Phase,
+    pub output: Output,
+    /// The approvals that an Agents session waits for. Other formats have them as items.
+    pub approvals: Vec<Json<'static>>,
+    pub error: Option<Failure>,
+    pub usage: Option<String>,
+    pub warnings: Vec<String>,
+    /// The first half of a surrogate pair that the last delta ended in, still escaped.
+    half_pair: String,
+    max_items: usize,
+}
+
+impl Reply {
+    pub fn new(max_items: usize) -> Self {
+        Self { max_items, ..Self::default() }
+    }
+
+    pub fn touch(&mut self) {
+        self.output.changes = Changes::Other;
+    }
+
+    pub fn set_id(&mut self, id: Raw) {
+        if let Some(id) = id.str().filter(|id| self.id.as_deref() != Some(id)) {
+            self.id = Some(id.into_owned());
+            self.touch();
+        }
+    }
+
+    pub fn set_usage(&mut self, usage: Raw) {
+        if usage.is_object() {
+            self.usage = Some(usage.text().to_owned());
+            self.touch();
+        }
+    }
+
+    /// Records the outcome. Nothing that follows a failure turns it into a success.
+    pub fn settle(&mut self, status: Status) {
+        if self.error.is_none() {
+            self.status = status;
+        }
+        if self.phase == Phase::Open {
+            self.phase = Phase::Settled;
+        }
+        self.touch();
+    }
+
+    pub fn close(&mut self, status: Status) {
+        self.settle(status);
+        self.phase = Phase::Closed;
+    }
+
+    /// The first failure is the cause; later ones only echo it.
+    pub fn fail(&mut self, failure: Failure) {
+        self.settle(Status::Failed);
+        self.error.get_or_insert(failure);
+    }
+
+    pub fn fail_with(&mut self, error: Raw) {
+        self.fail(Failure::from_provider(error, None));
+    }
+
+    pub fn exceed(&mut self, limit: &str, value: usize) {
+        let message = format!("The stream went past the limit `{limit}` of {value}.");
+        self.fail(Failure::new(
+            Fault::Limit,
+            message,
+            "If the stream is sound, pass a higher limit.",
+        ));
+        self.phase = Phase::Closed;
+    }
+
+    pub fn warn(&mut self, warning: &str) {
+        const MOST: usize = 32;
+        if self.warnings.len() < MOST && !self.warnings.iter().any(|known| known == warning) {
+            self.warnings.push(warning.to_owned());
+            self.touch();
+        }
+    }
+
+    /// Reads an index. One past the limit fails the reply, and reads as none.
+    pub fn index(&mut self, event: &Fields, key: &str) -> Option<usize> {
+        let index = event.get(key);
+        match index.u64().and_then(|index| usize::try_from(index).ok()) {
+            Some(index) if index < self.max_items => Some(index),
+            _ if !index.text().starts_with(|c: char| c.is_ascii_digit()) => None,
+            _ => {
+                self.exceed("max_items", self.max_items);
+                None
+            }
+        }
+    }
+
+    pub fn check_item_count(&mut self, count: usize) -> bool {
+        if count > self.max_items {
+            self.exceed("max_items", self.max_items);
+        }
+        count <= self.max_items
+    }
+
+    /// A delta's text. A gateway that counts in UTF-16 can split an emoji between two deltas.
+    pub fn delta<'a>(&mut self, delta: Raw<'a>) -> Cow<'a, str> {
+        let literal = delta.text();
+        let tail = literal
+            .len()
+            .checked_sub(r#"\ud83d""#.len())
+            .and_then(|start| literal.split_at_checked(start));
+        let split = tail.filter(|(head, tail)| {
+            matches!(
+                tail.as_bytes(),
+                [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..]
+            ) && head.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 0
+        });
+        if !delta.is_string() || (split.is_none() && self.half_pair.is_empty()) {
+            return delta.string();
+        }
+        let (head, tail) = split.unwrap_or((&literal[..literal.len() - 1], "\""));
+        let joined = ["\"", &self.half_pair, &head[1..], "\""].concat();
+        self.half_pair = tail.trim_end_matches('"').to_owned();
+        Raw::trusted(&joined).string().into_owned().into()
+    }
+}

@@ -1,0 +1,10 @@
+//! Native tests of the core. Random tests are seeded, and name their seed when they fail.
+
+#![cfg(not(target_arch = "wasm32"))]
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod conversions;
+mod fuzz;
+mod mock;
+mod rules;
+mod streams;

@@ -1,0 +1,71 @@
+// Peers that run as programs of their own.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, renameSync, rmSync, existsSync, readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { cache, root } from "../../pkg-scripts/shell.mjs";
+import { listen } from "../servers/listen.ts";
+
+export const CLI = join(root, "dist/cli/main.js");
+
+export const scratch = () => mkdtempSync(join(tmpdir(), "mcpwire-"));
+
+/** Runs to the end without blocking, since the servers that it calls live in this process. */
+export async function execute(command, args, { input = "", env, ...options } = {}) {
+  const child = spawn(command, args, { env: { ...process.env, FORCE_COLOR: undefined, ...env }, ...options });
+  child.stdin.on("error", () => {}).end(input);
+  const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  return { status, stdout, stderr };
+}
+
+export async function succeed(command, args, options) {
+  const { status, stdout, stderr } = await execute(command, args, options);
+  if (status !== 0) throw new Error(`${command} ${args.join(" ")} exited with ${status}\n${stdout}${stderr}`);
+  return stdout;
+}
+
+/** Starts a server, and waits until it prints something that matches `ready`. */
+export async function startProcess(command, args, ready, { env, ...options } = {}) {
+  const child = spawn(command, args, { env: { ...process.env, ...env }, detached: true, ...options });
+  let printed = "";
+  const match = await new Promise((resolve, reject) => {
+    for (const output of [child.stdout, child.stderr]) {
+      output.on("data", (chunk) => {
+        printed += chunk;
+        if (ready.test(printed)) resolve(ready.exec(printed));
+      });
+    }
+    child.on("error", reject).on("exit", () => reject(new Error(`${command} stopped:\n${printed}`)));
+  });
+  const close = async () => {
+    process.kill(-child.pid, "SIGTERM");
+    await once(child, "exit");
+  };
+  return { match, printed: () => printed, close };
+}
+
+export async function freePort() {
+  const server = await listen(() => {});
+  await server.close();
+  return new URL(server.url).port;
+}
+
+/** The Python of an environment that has the test requirements, which is made on first use. */
+export async function python() {
+  const requirements = join(root, "tests/servers/requirements.txt");
+  const home = join(cache, `python-${createHash("sha256").update(readFileSync(requirements)).digest("hex").slice(0, 12)}`);
+  if (!existsSync(home)) {
+    mkdirSync(cache, { recursive: true });
+    // Built aside and then renamed, since two test files may get here at once.
+    const draft = mkdtempSync(`${home}-`);
+    await succeed("python3", ["-m", "venv", draft]);
+    await succeed(join(draft, "bin/python"), ["-m", "pip", "install", "--quiet", "-r", requirements]);
+    if (existsSync(home)) rmSync(draft, { recursive: true });
+    else renameSync(draft, home);
+  }
+  return join(home, "bin/python");
+}
