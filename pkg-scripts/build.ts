@@ -1,10 +1,13 @@
 // Builds the package into dist/: a wasm for each entry point, what is derived from the Rust types,
 // and the TypeScript around them.
 
-import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { compile, type JSONSchema } from "json-schema-to-typescript";
 import { exec, filesUnder, unlessFresh } from "./shell.mjs";
 
+const TARGET = "wasm32-unknown-unknown";
 const GENERATED = "src/js/generated";
 const WASM_FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue"];
 
@@ -15,18 +18,25 @@ interface Derived {
   limits: string;
 }
 
+/** Panic locations would otherwise put this machine's paths into the wasm. */
+function pathRemapping(): string {
+  exec("cargo", ["fetch", "--locked", "--target", TARGET]);
+  const sources = join(process.env.CARGO_HOME ?? join(homedir(), ".cargo"), "registry", "src");
+  const flags = (existsSync(sources) ? readdirSync(sources) : []).map((registry) => `--remap-path-prefix=${join(sources, registry)}=`);
+  return `target.${TARGET}.rustflags=${JSON.stringify(flags)}`;
+}
+
 function buildWasm(entry: string): void {
-  const target = "wasm32-unknown-unknown";
+  // Only the stream reader has a size budget, and only it repays the slow passes.
+  const [profile, passes] = entry === "stream" ? ["small", ["--gufa", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz"]] : ["release", ["-O1"]];
   // As a cdylib alone, since LTO is skipped for a crate that is an rlib as well.
-  const cargo = ["rustc", "--locked", "--release", "--lib", "--crate-type", "cdylib", "--target-dir", "target"];
-  exec("cargo", [...cargo, "--target", target, "--features", entry]);
+  const cargo = ["rustc", "--locked", "--lib", "--crate-type", "cdylib", "--target-dir", "target", "--config", pathRemapping()];
+  exec("cargo", [...cargo, "--profile", profile, "--target", TARGET, "--features", entry]);
   const bindgen = ["--target", "web", "--omit-default-module-path", "--out-dir", GENERATED, "--out-name", entry];
-  exec("wasm-bindgen", [`target/${target}/release/mcpwire.wasm`, ...bindgen]);
+  exec("wasm-bindgen", [`target/${TARGET}/${profile}/mcpwire.wasm`, ...bindgen]);
   const wasm = `${GENERATED}/${entry}_bg.wasm`;
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`);
-  // Only the stream reader is hot enough, and small enough, to repay the slow passes.
-  exec("wasm-opt", [wasm, entry === "stream" ? "-O3" : "-O1", "--strip-debug", ...features, "-o", wasm]);
-  
+  exec("wasm-opt", [wasm, "--zero-filled-memory", ...passes, "--strip-debug", "--strip-producers", "--strip-target-features", ...features, "-o", wasm]);
 }
 
 async function writeDerived(): Promise<void> {

@@ -23,7 +23,11 @@ impl Scrubber {
         }
         let quoted = Json::from(secret).to_text();
         let escaped = quoted.get(1..quoted.len() - 1).unwrap_or_default();
-        for form in [secret.to_owned(), escaped.replace('/', "\\/"), escaped.to_owned()] {
+        for form in [
+            secret.to_owned(),
+            replace(escaped.into(), "/", "\\/").into_owned(),
+            escaped.to_owned(),
+        ] {
             if !self.secrets.contains(&form) {
                 let position = self.secrets.partition_point(|longer| longer.len() >= form.len());
                 self.secrets.insert(position, form);
@@ -33,18 +37,16 @@ impl Scrubber {
 
     /// Adds a header's value, and the credential after its scheme.
     pub fn add_credential(&mut self, value: &str) {
-        self.add(value.trim().split_once(' ').map_or(value, |(_, credential)| credential).trim());
+        self.add(
+            split_around(value.trim_ascii(), " ")
+                .map_or(value, |(_, credential)| credential)
+                .trim_ascii(),
+        );
         self.add(value);
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.secrets.iter().fold(text.into(), |text: Cow<str>, secret| {
-            if text.contains(secret.as_str()) {
-                text.replace(secret.as_str(), MASK).into()
-            } else {
-                text
-            }
-        })
+        self.secrets.iter().fold(text.into(), |text, secret| replace(text, secret, MASK))
     }
 
     /// Scrubs each string of valid JSON as it reads once decoded, so no escape can hide a secret.
@@ -67,6 +69,25 @@ impl Scrubber {
     pub fn body<'a>(&self, body: &'a str) -> Cow<'a, str> {
         if Raw::parse(body).is_ok() { self.json(body) } else { self.text(body) }
     }
+}
+
+/// Splits around the first match. The standard library's search is a thirtieth of the stream reader's size.
+pub fn split_around<'a>(text: &'a str, wanted: &str) -> Option<(&'a str, &'a str)> {
+    let first = *wanted.as_bytes().first()?;
+    memchr::memchr2_iter(first, first, text.as_bytes()).find_map(|start| {
+        let (before, rest) = text.split_at_checked(start)?;
+        Some((before, rest.strip_prefix(wanted)?))
+    })
+}
+
+fn replace<'a>(text: Cow<'a, str>, old: &str, new: &str) -> Cow<'a, str> {
+    let (mut replaced, mut rest) = (String::new(), &*text);
+    while let Some((before, after)) = split_around(rest, old) {
+        replaced.push_str(before);
+        replaced.push_str(new);
+        rest = after;
+    }
+    if replaced.is_empty() { text } else { (replaced + rest).into() }
 }
 
 fn next_string(json: &[u8], from: usize) -> Option<std::ops::Range<usize>> {

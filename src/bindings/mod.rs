@@ -15,3 +15,7 @@ mod stream;
 mod values;
 #[cfg(feature = "worker")]
 mod worker;
+
+/// Smaller and faster than the default. It extends one heap, so freed space always joins up.
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

@@ -35,11 +35,13 @@ impl Reader {
     /// Reads a chunk, and returns its events as a JSON list.
     #[wasm_bindgen(js_name = pushForEvents)]
     pub fn push_for_events(&mut self, chunk: &[u8]) -> Option<String> {
-        let mut events = String::with_capacity(chunk.len());
+        let mut events = Vec::with_capacity(chunk.len());
         self.reader.push(chunk, &mut |event| {
-            events.extend([if events.is_empty() { "[" } else { "," }, event])
+            events.push(if events.is_empty() { b'[' } else { b',' });
+            events.extend_from_slice(event);
         });
-        (!events.is_empty()).then(|| events + "]")
+        events.push(b']');
+        String::from_utf8(events).ok().filter(|events| events.len() > 1)
     }
 
     #[wasm_bindgen(js_name = takeText)]

@@ -22,6 +22,8 @@ extern "C" {
     pub type Runtime;
     #[wasm_bindgen(method, getter)]
     fn fetch(this: &Runtime) -> Option<Function>;
+    #[wasm_bindgen(method, getter, js_name = lacksStore)]
+    fn lacks_store(this: &Runtime) -> bool;
     #[wasm_bindgen(method)]
     fn variable(this: &Runtime, name: &str) -> Option<String>;
     #[wasm_bindgen(method)]
@@ -68,6 +70,10 @@ impl Platform for JsPlatform {
 
     fn finish_anyway(&self, work: Task<()>) {
         self.runtime.wait_until(&future_to_promise(work.map(|()| Ok(JsValue::UNDEFINED))));
+    }
+
+    fn has_store(&self) -> bool {
+        !self.runtime.lacks_store()
     }
 
     fn random_id(&self) -> String {

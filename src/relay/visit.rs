@@ -55,6 +55,11 @@ impl Visit {
                 format!("The route {} is not in this client's `routes`.", json!(route)),
             ));
         }
+        if !platform.has_store() {
+            return Err(Refusal::misconfigured(
+                "The relay has no store. Bind the `RelayStore` Durable Object as RELAY_STORE.",
+            ));
+        }
         let visit = Self {
             relay,
             platform,

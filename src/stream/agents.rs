@@ -1,43 +1,40 @@
 //! The Agents format: a session's live events, of which one root turn is followed.
 
-use std::collections::{HashSet, VecDeque};
-
 use super::failure::{Failure, Fault};
+use super::ids::Ids;
 use super::output::Item;
 use super::reply::{Phase, Reply, Status};
 use super::responses::FieldEvent;
 use super::snapshot::approval;
 use crate::json::{Fields, Raw};
 
-/// As many as the official SDK remembers.
+/// At least as many as the official SDK remembers.
 const REMEMBERED_EVENTS: usize = 1024;
 
 #[derive(Default)]
 pub struct Agents {
     root_turn: Option<String>,
-    subagent_turns: HashSet<String>,
+    subagent_turns: Ids,
     /// Whether the turn began before this stream did, so that no `turn.created` will name it.
     pub joins_running_turn: bool,
     /// Approvals that this run has answered. The session lists them until it has acted on them.
-    pub answered: HashSet<String>,
+    pub answered: Ids,
     pub has_ended_turn: bool,
-    seen: HashSet<String>,
-    seen_in_order: VecDeque<String>,
+    /// The ids of the latest events, and of those before them.
+    seen: [Ids; 2],
 }
 
 impl Agents {
     /// Whether this is the first time that the event arrives.
     pub fn is_new(&mut self, event: &Fields) -> bool {
         let Some(id) = event.get("event_id").str() else { return true };
-        if !self.seen.insert(id.to_string()) {
+        if self.seen.iter().any(|seen| seen.contains(&id)) {
             return false;
         }
-        self.seen_in_order.push_back(id.into_owned());
-        if self.seen_in_order.len() > REMEMBERED_EVENTS
-            && let Some(oldest) = self.seen_in_order.pop_front()
-        {
-            self.seen.remove(&oldest);
+        if self.seen[0].len() == REMEMBERED_EVENTS {
+            self.seen[1] = std::mem::take(&mut self.seen[0]);
         }
+        self.seen[0].add(&id);
         true
     }
 
@@ -84,7 +81,7 @@ impl Agents {
         let turn_id = event.get("turn_id").or(turn.get("id")).str();
         if let Some(id) = turn_id.as_deref().filter(|_| event.has("turn")) {
             if turn.has("subagent_id") {
-                self.subagent_turns.insert(id.to_owned());
+                self.subagent_turns.add(id);
                 reply.check_item_count(self.subagent_turns.len());
             } else if self.root_turn.is_none()
                 && (kind == "created" || self.joins_running_turn || !reply.output.items.is_empty())

@@ -1,6 +1,6 @@
 //! Anthropic's Messages format.
 
-use super::output::{Channel, Item};
+use super::output::{Channel, Destination, Item};
 use super::reply::{Phase, Reply, Status};
 use crate::json::{Fields, Json, Raw};
 
@@ -86,8 +86,10 @@ impl Anthropic {
         };
         let Some(block) = block else { return };
         if let Some(channel) = channel {
-            let text = reply.delta(delta.get(channel.field));
-            reply.output.append(block.position, channel, 0, &text);
+            reply.append(
+                Destination { position: block.position, channel, part: 0 },
+                delta.get(channel.field),
+            );
         } else if kind == "input_json_delta" {
             block.input.push_str(&reply.delta(delta.get("partial_json")));
         } else if kind == "citations_delta"
@@ -110,7 +112,7 @@ impl Anthropic {
             return reply.output.remove(position);
         }
         // Fragments that join to nothing leave the `{}` that the block started with.
-        if !input.trim().is_empty() {
+        if !input.trim_ascii().is_empty() {
             let parsed = Raw::parse(&input).map(Json::from).unwrap_or_else(|_| {
                 reply.warn("A tool's input is not valid JSON, so it is kept as a string.");
                 Json::from(&input)

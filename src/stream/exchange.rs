@@ -5,6 +5,7 @@ use super::reader::Reader;
 use super::reply::Status;
 use super::snapshot::snapshot;
 use crate::json::{Fields, Json, Raw, object};
+use crate::scrub::split_around;
 
 /// A model that asks for ever would otherwise spend for ever under an automatic `onApproval`.
 const MOST_ROUNDS: usize = 64;
@@ -15,7 +16,7 @@ pub const GRACE_MS: i32 = 250;
 const IDLE_GRACE_MS: i32 = 30_000;
 
 /// One request to make.
-#[derive(Debug, PartialEq)]
+
 pub struct Step {
     pub url: String,
     pub body: String,
@@ -100,12 +101,12 @@ impl Exchange {
     }
 
     fn path(&self) -> &str {
-        self.url.split('?').next().unwrap_or_default().trim_end_matches('/')
+        let path = split_around(&self.url, "?").map_or(self.url.as_str(), |(path, _)| path);
+        path.strip_suffix("/").unwrap_or(path)
     }
 
     fn session_in_url(&self) -> Option<&str> {
-        let (rest, id) = self.path().strip_suffix("/events")?.rsplit_once('/')?;
-        rest.ends_with("/sessions").then_some(id)
+        split_around(self.path(), "/sessions/")?.1.strip_suffix("/events")
     }
 
     fn events_url(&self, reader: &Reader) -> Option<String> {
@@ -117,7 +118,9 @@ impl Exchange {
             id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
         };
         let id = reader.reply().session_id.as_deref().filter(is_plain)?;
-        let query = self.url.find('?').and_then(|start| self.url.get(start..)).unwrap_or_default();
+        let query = split_around(&self.url, "?")
+            .and_then(|(path, _)| self.url.get(path.len()..))
+            .unwrap_or_default();
         Some([self.path(), "/", id, "/events", query].concat())
     }
 }
@@ -126,7 +129,7 @@ impl Exchange {
 fn note_events(request: &Fields, reader: &mut Reader) {
     for event in request.get("events").items().into_iter().map(Raw::fields) {
         reader.agents.joins_running_turn |= !event.get("type").is("agent.session.input.message");
-        reader.agents.answered.extend(event.get("request_id").str().map(String::from));
+        reader.agents.answered.add(&event.string("request_id"));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Provider errors, explained: whose fault it is, and what to try.
 
 use crate::json::{Fields, Json, Raw, object};
-use crate::scrub::Scrubber;
+use crate::scrub::{Scrubber, split_around};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -161,8 +161,8 @@ impl Failure {
                 .map(Raw::string)
                 .join(" ");
         let mut failure = if status == Some(424)
-            || codes.contains("external_connector_error")
-            || said.contains("tool list from MCP server")
+            || has(&codes, "external_connector_error")
+            || has(&said, "tool list from MCP server")
         {
             Self::listing(&said)
         } else {
@@ -184,11 +184,19 @@ impl Failure {
         if let Some(error) = Raw::parse(body).ok().filter(|error| error.is_object()) {
             return Self::from_provider(error, Some(status));
         }
-        let excerpt =
-            body.trim().get(..body.trim().floor_char_boundary(EXCERPT)).unwrap_or_default();
+        let excerpt = body
+            .trim_ascii()
+            .get(..body.trim_ascii().floor_char_boundary(EXCERPT))
+            .unwrap_or_default();
         let said =
             if excerpt.starts_with('<') { "an HTML page, probably from a proxy" } else { excerpt };
-        let message = format!("HTTP {status}{}{said}", if said.is_empty() { "" } else { ": " });
+        let message = [
+            "HTTP ",
+            &Json::from(u64::from(status)).to_text(),
+            if said.is_empty() { "" } else { ": " },
+            said,
+        ]
+        .concat();
         Self {
             raw: Json::from(excerpt).to_text(),
             ..Self::from_provider(Raw::trusted(&Json::from(message).to_text()), Some(status))
@@ -197,27 +205,25 @@ impl Failure {
 
     /// A 424, whose text names the server and the status that the server answered with.
     fn listing(said: &str) -> Self {
-        let server = said
-            .split('\'')
-            .nth(1)
-            .map_or("The MCP server".into(), |label| format!("The MCP server '{label}'"));
-        let inner = said.split_once("status code: ").and_then(|(_, rest)| rest.get(..3));
-        let (fault, hint) = match inner {
+        let label = split_around(said, "'").and_then(|(_, rest)| split_around(rest, "'"));
+        let server = label.map_or(String::new(), |(label, _)| ["'", label, "' "].concat());
+        let inner = split_around(said, "status code: ").and_then(|(_, rest)| rest.get(..3));
+        let (fault, [what, detail, advice]) = match inner {
             Some(status @ ("401" | "403")) => (
                 Fault::McpCredential,
-                format!(
-                    "{server} refused its credential ({status}). Check the token, and send it with every request."
-                ),
+                [
+                    "refused its credential with ",
+                    status,
+                    ". Check the token, and send it with every request.",
+                ],
             ),
             Some(status @ ("404" | "405")) => (
                 Fault::McpServer,
-                format!(
-                    "{server} answered {status}. Check the URL's path, which often ends in `/mcp`."
-                ),
+                ["answered ", status, ". Check the URL's path, which often ends in `/mcp`."],
             ),
-            _ => (Fault::McpServer, format!("{server} did not list its tools. {UNREACHABLE}")),
+            _ => (Fault::McpServer, ["did not list its tools. ", "", UNREACHABLE]),
         };
-        Self::new(fault, said, &hint)
+        Self::new(fault, said, &["The MCP server ", &server, what, detail, advice].concat())
     }
 
     /// Explains the `error` of a call or a listing, in any of the forms that providers use.
@@ -252,6 +258,10 @@ impl Failure {
     }
 }
 
+fn has(text: &str, fragment: &str) -> bool {
+    split_around(text, fragment).is_some()
+}
+
 fn classify(clues: &str, status: Option<u16>) -> (Fault, &'static str) {
     // Gateways label a refused key or a rate limit `invalid_request_error`, so the status goes first.
     let implied = match status {
@@ -263,11 +273,11 @@ fn classify(clues: &str, status: Option<u16>) -> (Fault, &'static str) {
         None => "",
     };
     let known = KNOWN.iter().find(|(fragments, ..)| {
-        fragments.iter().any(|fragment| clues.contains(fragment) || implied == *fragment)
+        fragments.iter().any(|fragment| has(clues, fragment) || implied == *fragment)
     });
     match known {
         Some((_, Fault::Provider | Fault::Request, _)) | None
-            if clues.contains("mcp server") && status.is_none() =>
+            if has(clues, "mcp server") && status.is_none() =>
         {
             (Fault::McpServer, UNREACHABLE)
         }

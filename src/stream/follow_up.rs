@@ -17,7 +17,7 @@ pub fn follow_up(request: &str, snapshot: &str, next: &str) -> Result<String, St
         |text, name| Fields::parse(text).map_err(|_| ["`", name, "` must be an object."].concat());
     let (fields, snapshot, next) =
         (parse(request, "request")?, parse(snapshot, "snapshot")?, parse(next, "next")?);
-    let request = Json::trusted(request.trim());
+    let request = Json::trusted(request.trim_ascii());
     let decisions = read_decisions(&snapshot, next.get("decisions"))?;
     let input = next.get("input");
     if !input.is_null() && !input.is_string() && !input.is_list() {

@@ -1,7 +1,6 @@
 //! A reply's output items, assembled from whichever events a provider happens to send.
 
-use std::collections::HashMap;
-
+use super::ids::Ids;
 use crate::json::{Json, Raw, object};
 
 /// Where one kind of delta goes.
@@ -15,6 +14,21 @@ pub struct Channel {
 impl Channel {
     fn is_answer(&self) -> bool {
         self.field == "text" && (self.item == "message" || self.item == "text")
+    }
+}
+
+/// One text field of one item.
+#[derive(Clone, Copy)]
+pub struct Destination {
+    pub position: usize,
+    pub channel: &'static Channel,
+    pub part: usize,
+}
+
+impl PartialEq for Destination {
+    fn eq(&self, other: &Self) -> bool {
+        (self.position, self.part) == (other.position, other.part)
+            && std::ptr::eq(self.channel, other.channel)
     }
 }
 
@@ -79,9 +93,7 @@ pub enum Changes {
     None,
     /// Text was added to one field, and nothing else happened.
     Appended {
-        item: usize,
-        channel: &'static Channel,
-        part: usize,
+        to: Destination,
         text: String,
         is_answer: bool,
     },
@@ -91,7 +103,7 @@ pub enum Changes {
 #[derive(Default)]
 pub struct Output {
     pub items: Vec<Item>,
-    by_id: HashMap<String, usize>,
+    by_id: Ids,
     /// Answer text that has not been handed on yet.
     pub fresh_text: String,
     pub changes: Changes,
@@ -101,7 +113,7 @@ pub struct Output {
 
 impl Output {
     pub fn position_of(&self, id: &str) -> Option<usize> {
-        self.by_id.get(id).copied()
+        self.by_id.get(id)
     }
 
     pub fn push(&mut self, item: Item) -> usize {
@@ -113,9 +125,7 @@ impl Output {
 
     pub fn replace(&mut self, position: usize, mut item: Item) {
         let Some(old) = self.items.get_mut(position) else { return };
-        if !item.id.is_empty() {
-            self.by_id.insert(item.id.clone(), position);
-        }
+        self.by_id.set(&item.id, position);
         // Some gateways close an item without repeating what they streamed into it.
         if !old.text.is_empty() && item.is_answer && item.read_text().is_empty() {
             old.is_done = item.is_done;
@@ -145,22 +155,29 @@ impl Output {
         self.items.get_mut(position).map(|item| &mut item.json)
     }
 
-    /// Where a part stands. An index that skips ahead closes up, so that none can force a large allocation.
-    pub fn part_position(&mut self, position: usize, channel: &Channel, index: usize) -> usize {
+    /// A part's index that skips ahead closes up, so that none can force a large allocation.
+    pub fn destination(
+        &mut self,
+        position: usize,
+        channel: &'static Channel,
+        index: usize,
+    ) -> Destination {
         let (Some(item), Some((list, _)), 1..) =
             (self.items.get_mut(position), channel.part, index)
         else {
-            return 0;
+            return Destination { position, channel, part: 0 };
         };
         let count = item.json.field(list).items_mut().len();
-        match item.skipped_to {
+        let part = match item.skipped_to {
             Some((given, actual)) if given == index => actual,
             _ if index > count => item.skipped_to.insert((index, count)).1,
             _ => index,
-        }
+        };
+        Destination { position, channel, part }
     }
 
-    pub fn append(&mut self, position: usize, channel: &'static Channel, part: usize, delta: &str) {
+    pub fn append(&mut self, to: Destination, delta: &str) {
+        let Destination { position, channel, part } = to;
         let Some(item) = self.items.get_mut(position).filter(|_| !delta.is_empty()) else { return };
         let text = field_of(&mut item.json, channel, part).text_mut();
         let is_first = text.is_empty();
@@ -177,34 +194,21 @@ impl Output {
         match &mut self.changes {
             Changes::Other => {}
             Changes::None if is_plain => {
-                self.changes = Changes::Appended {
-                    item: position,
-                    channel,
-                    part,
-                    text: delta.to_owned(),
-                    is_answer,
-                };
+                self.changes = Changes::Appended { to, text: delta.to_owned(), is_answer };
             }
-            Changes::Appended { item, channel: last, part: at, text, .. }
-                if is_plain && (*item, *at) == (position, part) && std::ptr::eq(*last, channel) =>
-            {
-                text.push_str(delta);
+            Changes::Appended { to: last, text, .. } if is_plain && *last == to => {
+                text.push_str(delta)
             }
             changes => *changes = Changes::Other,
         }
     }
 
     /// Sets a field to the whole value that a `done` event carries.
-    pub fn finish_field(
-        &mut self,
-        position: usize,
-        channel: &'static Channel,
-        part: usize,
-        whole: &str,
-    ) {
+    pub fn finish_field(&mut self, to: Destination, whole: &str) {
+        let Destination { position, channel, part } = to;
         let Some(item) = self.items.get_mut(position) else { return };
         match whole.strip_prefix(field_of(&mut item.json, channel, part).text_mut().as_str()) {
-            Some(rest) => self.append(position, channel, part, rest),
+            Some(rest) => self.append(to, rest),
             None if whole.is_empty() => {}
             None => {
                 self.edit(position, |json| *field_of(json, channel, part) = whole.to_owned().into())
@@ -254,23 +258,19 @@ impl Output {
 
 /// For each streamed item, the final item with its id or else, as ids can change, the next of its type.
 fn counterparts(streamed: &[Item], finals: &[Item]) -> Vec<Option<usize>> {
-    let by_id: HashMap<String, usize> =
-        finals.iter().enumerate().map(|(index, item)| (item.id.clone(), index)).collect();
-    let same_id = |item: &Item| {
-        by_id
-            .get(&item.id)
-            .copied()
-            .filter(|index| !item.id.is_empty() && finals[*index].kind == item.kind)
-    };
+    let mut by_id = Ids::default();
+    finals.iter().enumerate().for_each(|(index, item)| by_id.set(&item.id, index));
+    let same_id =
+        |item: &Item| by_id.get(&item.id).filter(|index| finals[*index].kind == item.kind);
     let mut is_taken = vec![false; finals.len()];
     streamed.iter().filter_map(same_id).for_each(|index| is_taken[index] = true);
-    let mut searched: HashMap<String, usize> = HashMap::new();
+    let mut searched = Ids::default();
     let next_of_kind = |item: &Item| {
         same_id(item).or_else(|| {
-            let from = searched.get(&item.kind).copied().unwrap_or(0);
+            let from = searched.get(&item.kind).unwrap_or(0);
             let found = (from..finals.len())
                 .find(|index| !is_taken[*index] && finals[*index].kind == item.kind);
-            searched.insert(item.kind.clone(), found.map_or(finals.len(), |index| index + 1));
+            searched.set(&item.kind, found.map_or(finals.len(), |index| index + 1));
             found
         })
     };

@@ -1,61 +1,18 @@
 //! Reads the replies of one run, and recognises each one's format from its events.
 
-use super::agents::{self, Agents};
-use super::anthropic::{self, Anthropic};
+use super::agents::Agents;
+use super::anthropic::Anthropic;
 use super::failure::{Failure, Fault};
-use super::output::Changes;
+use super::limits::Limits;
+use super::output::{Changes, Destination};
+use super::pattern::Pattern;
 use super::reply::{Phase, Reply, Status};
-use super::responses::{self, Responses};
+use super::responses::Responses;
 use super::snapshot::snapshot;
 use super::sse::{self, Event, Framer, TooLarge};
+use super::whole;
 use crate::json::{Fields, Json, Raw, is_deeper_than, object};
 use crate::scrub::Scrubber;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// One event, or a whole JSON body.
-    pub max_event_bytes: usize,
-    /// All the bytes of one reply.
-    pub max_total_bytes: usize,
-    /// Output items, and so the highest index.
-    pub max_items: usize,
-    pub max_depth: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            max_event_bytes: 32 << 20,
-            max_total_bytes: 256 << 20,
-            max_items: 10_000,
-            max_depth: 128,
-        }
-    }
-}
-
-impl Limits {
-    /// The defaults, overridden by a JSON object.
-    pub fn parse(json: &str) -> Result<Self, String> {
-        let mut limits = Self::default();
-        for (name, value) in Fields::parse(json).unwrap_or_default().iter() {
-            let limit = match name {
-                "max_event_bytes" => &mut limits.max_event_bytes,
-                "max_total_bytes" => &mut limits.max_total_bytes,
-                "max_items" => &mut limits.max_items,
-                "max_depth" => &mut limits.max_depth,
-                _ => return Err(["There is no limit named `", name, "`."].concat()),
-            };
-            let given = value
-                .u64()
-                .filter(|value| *value > 0)
-                .map(|value| usize::try_from(value).unwrap_or(usize::MAX));
-            *limit = given.ok_or_else(|| {
-                ["The limit `", name, "` must be a whole number above 0."].concat()
-            })?;
-        }
-        Ok(limits)
-    }
-}
 
 enum Body {
     /// Nothing but white space so far.
@@ -74,6 +31,9 @@ pub struct Reader {
     bytes_read: usize,
     has_events: bool,
     framer: Framer,
+    pattern: Option<Pattern>,
+    /// Kept only so that its allocation is reused.
+    repeated_text: String,
     responses: Responses,
     anthropic: Anthropic,
     pub(super) agents: Agents,
@@ -92,6 +52,8 @@ impl Reader {
             bytes_read: 0,
             has_events: false,
             framer: Framer::new(limits.max_event_bytes),
+            pattern: None,
+            repeated_text: String::new(),
             responses: Responses::default(),
             anthropic: Anthropic::default(),
             agents: Agents::default(),
@@ -105,7 +67,7 @@ impl Reader {
         self.body =
             if (200..300).contains(&http_status) { Body::Unknown } else { Body::Whole(Vec::new()) };
         self.framer = Framer::new(self.limits.max_event_bytes);
-        (self.bytes_read, self.has_events) = (0, false);
+        (self.bytes_read, self.has_events, self.pattern) = (0, false, None);
     }
 
     /// Moves on to the next request of the run. An Agents turn goes on in the same reply.
@@ -122,7 +84,7 @@ impl Reader {
     }
 
     /// Reads a chunk, and passes each whole event in it to `on_event` as JSON text.
-    pub fn push(&mut self, mut chunk: &[u8], on_event: &mut dyn FnMut(&str)) {
+    pub fn push(&mut self, mut chunk: &[u8], on_event: &mut dyn FnMut(&[u8])) {
         let room = self.limits.max_total_bytes - self.bytes_read;
         let overflows = chunk.len() > room;
         chunk = chunk.get(..room).unwrap_or(chunk);
@@ -145,8 +107,9 @@ impl Reader {
             body.extend_from_slice(std::mem::take(&mut chunk));
         }
         while self.reply.phase != Phase::Closed {
+            self.read_repeats(&mut chunk, on_event);
             match self.framer.next(&mut chunk) {
-                Ok(Some(block)) => self.read_event(Event::parse(&sse::decode(&block)), on_event),
+                Ok(Some(block)) => self.read_event(&sse::decode(&block), on_event),
                 Ok(None) if overflows => {
                     self.reply.exceed("max_total_bytes", self.limits.max_total_bytes)
                 }
@@ -156,14 +119,33 @@ impl Reader {
         }
     }
 
-    fn read_event(&mut self, Event { name, data }: Event, on_event: &mut dyn FnMut(&str)) {
+    /// Takes the blocks that fit the last delta's pattern off the front of the chunk.
+    fn read_repeats(&mut self, chunk: &mut &[u8], on_event: &mut dyn FnMut(&[u8])) {
+        let Some(pattern) = self.pattern.as_ref().filter(|_| self.framer.pending().is_empty())
+        else {
+            return;
+        };
+        self.repeated_text.clear();
+        while let Some(fit) = pattern.fit(chunk)
+            && fit.block.len() <= self.limits.max_event_bytes
+        {
+            self.repeated_text.push_str(&fit.delta.string());
+            on_event(fit.data);
+            self.framer.skip(fit.block, chunk);
+        }
+        self.reply.output.append(pattern.destination, &self.repeated_text);
+    }
+
+    fn read_event(&mut self, block: &str, on_event: &mut dyn FnMut(&[u8])) {
+        let Event { name, data } = Event::parse(block);
         let Some(data) = data.filter(|data| !data.is_empty()) else { return };
         let reply = &mut self.reply;
+        (self.pattern, reply.repeatable) = (None, None);
         if is_deeper_than(&data, self.limits.max_depth) {
             return reply.exceed("max_depth", self.limits.max_depth);
         }
         let Ok(event) = Fields::parse(&data) else {
-            return match data.trim() {
+            return match data.trim_ascii() {
                 "[DONE]" => self.end(None),
                 text if name == "error" => {
                     reply.fail_with(Raw::trusted(&Json::from(text).to_text()))
@@ -183,11 +165,17 @@ impl Reader {
         } else if let Some(kind) = kind.strip_prefix("agent.session.") {
             self.agents.apply(kind, &event, reply);
         } else if kind == "error" || (kind.is_empty() && event.has("error")) {
-            reply.fail_with(Raw::trusted(data.trim()));
+            reply.fail_with(Raw::trusted(data.trim_ascii()));
         } else if reply.phase == Phase::Open {
             self.anthropic.apply(&kind, &event, reply);
         }
-        on_event(&data);
+        if let Some(destination) = reply.repeatable.filter(|_| reply.phase == Phase::Open) {
+            let delta = event.get("delta");
+            let delta =
+                if delta.is_object() { delta.get(destination.channel.field) } else { delta };
+            self.pattern = Pattern::learn(block, &data, &event, delta, destination);
+        }
+        on_event(data.as_bytes());
     }
 
     /// Ends the body, which the network broke off if there is a `cause`.
@@ -195,7 +183,9 @@ impl Reader {
         if let Body::Whole(body) = std::mem::replace(&mut self.body, Body::Events)
             && self.reply.phase == Phase::Open
         {
-            self.read_whole(sse::decode(&body).trim_start_matches('\u{feff}'));
+            self.read_whole(&sse::decode(
+                body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body),
+            ));
         }
         if self.reply.phase == Phase::Open {
             let pending = sse::decode(self.framer.pending());
@@ -208,7 +198,7 @@ impl Reader {
                     "The stream ended before its final event.".into(),
                     "A proxy may have cut it. A tool may have run, so check before you send it again.",
                 ),
-                None if pending.trim_start().starts_with('<') => (
+                None if pending.trim_ascii_start().starts_with('<') => (
                     "The reply is an HTML page, not an event stream.".into(),
                     "Check the URL, and any proxy on the way.",
                 ),
@@ -231,37 +221,7 @@ impl Reader {
         if !(200..300).contains(&self.http_status) {
             return reply.fail(Failure::from_http(self.http_status, &self.scrubber.body(body)));
         }
-        let Ok(fields) = Fields::parse(body) else { return };
-        let status = fields.string("status");
-        if fields.get("type").is("message") {
-            anthropic::read_message(&fields, reply);
-            anthropic::settle(&fields.string("stop_reason"), reply);
-        } else if matches!(&*status, "queued" | "in_progress") {
-            reply.set_id(fields.get("id"));
-            reply.fail(Failure::new(
-                Fault::Request,
-                "The reply is still in progress.",
-                "Stream it, or fetch it again when it is done.",
-            ));
-            reply.status = Status::Truncated;
-        } else if fields.get("object").is("agent.session") {
-            reply.session_id = fields.get("id").str().map(Into::into);
-            match &*status {
-                "idle" => reply.settle(Status::Completed),
-                "requires_action" => self.agents.require_action(Raw::trusted(body.trim()), reply),
-                other => agents::fail_session(other, fields.get("error"), reply),
-            }
-        } else if fields.get("output").is_list() || fields.get("object").is("response") {
-            responses::finish(&fields, "completed", reply);
-        } else if fields.has("error") {
-            reply.fail_with(fields.get("error"));
-        } else {
-            reply.fail(Failure::new(
-                Fault::Provider,
-                "The reply is JSON, but not a response, a message or a session.",
-                "Check the URL.",
-            ));
-        }
+        whole::read(body, reply);
     }
 
     /// Ends the run because no reply came.
@@ -315,7 +275,11 @@ impl Reader {
         match std::mem::take(&mut self.reply.output.changes) {
             Changes::None => None,
             Changes::Other => Some(["{\"snapshot\":", &self.snapshot(), "}"].concat()),
-            Changes::Appended { item, channel, part, text, is_answer } => {
+            Changes::Appended {
+                to: Destination { position: item, channel, part },
+                text,
+                is_answer,
+            } => {
                 let before = self
                     .earlier
                     .iter()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::failure::{Failure, Fault};
-use super::output::{Changes, Output};
+use super::output::{Changes, Destination, Output};
 use crate::json::{Fields, Json, Raw};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,6 +56,8 @@ pub struct Reply {
     pub error: Option<Failure>,
     pub usage: Option<String>,
     pub warnings: Vec<String>,
+    /// Where the last event's delta went, if the same event again would do no more than that.
+    pub repeatable: Option<Destination>,
     /// The first half of a surrogate pair that the last delta ended in, still escaped.
     half_pair: String,
     max_items: usize,
@@ -148,6 +150,12 @@ impl Reply {
         count <= self.max_items
     }
 
+    pub fn append(&mut self, to: Destination, delta: Raw) {
+        let text = self.delta(delta);
+        self.output.append(to, &text);
+        self.repeatable = self.half_pair.is_empty().then_some(to);
+    }
+
     /// A delta's text. A gateway that counts in UTF-16 can split an emoji between two deltas.
     pub fn delta<'a>(&mut self, delta: Raw<'a>) -> Cow<'a, str> {
         let literal = delta.text();
@@ -166,7 +174,7 @@ impl Reply {
         }
         let (head, tail) = split.unwrap_or((&literal[..literal.len() - 1], "\""));
         let joined = ["\"", &self.half_pair, &head[1..], "\""].concat();
-        self.half_pair = tail.trim_end_matches('"').to_owned();
+        self.half_pair = tail.strip_suffix("\"").unwrap_or(tail).to_owned();
         Raw::trusted(&joined).string().into_owned().into()
     }
 }

@@ -6,6 +6,7 @@
 use super::output::{Channel, Item, part_of};
 use super::reply::{Phase, Reply, Status};
 use crate::json::{Fields, Json, Raw};
+use crate::scrub::split_around;
 
 static TEXT: Channel =
     Channel { item: "message", part: Some(("content", "output_text")), field: "text" };
@@ -52,12 +53,11 @@ impl FieldEvent {
         let key =
             if std::ptr::eq(self.channel, &SUMMARY) { "summary_index" } else { "content_index" };
         let part = reply.index(event, key).unwrap_or(0);
-        let part = reply.output.part_position(position, self.channel, part);
+        let to = reply.output.destination(position, self.channel, part);
         if self.is_delta {
-            let delta = reply.delta(event.get("delta"));
-            reply.output.append(position, self.channel, part, &delta);
+            reply.append(to, event.get("delta"));
         } else if let Some(whole) = event.get(self.channel.field).as_text() {
-            reply.output.finish_field(position, self.channel, part, &whole);
+            reply.output.finish_field(to, &whole);
         }
     }
 }
@@ -109,7 +109,7 @@ impl Responses {
                 }
             }
             "mcp_call.completed" | "mcp_call.failed" | "mcp_list_tools.failed" => {
-                let (item, status) = kind.split_once('.').unwrap_or_default();
+                let (item, status) = split_around(kind, ".").unwrap_or_default();
                 let position = self
                     .find(event, reply)
                     .filter(|position| reply.output.items[*position].kind == item);
@@ -202,8 +202,8 @@ impl Responses {
         };
         let index = reply.index(event, "content_index").unwrap_or(0);
         let Some(position) = self.open_item(event, channel.item, reply) else { return };
-        let index = reply.output.part_position(position, channel, index);
-        reply.output.finish_field(position, channel, index, &part.string(channel.field));
+        let to = reply.output.destination(position, channel, index);
+        reply.output.finish_field(to, &part.string(channel.field));
     }
 }
 

@@ -1,8 +1,7 @@
 //! The provider-neutral view of a run.
 
-use std::collections::{HashMap, HashSet};
-
 use super::failure::{Failure, content_text};
+use super::ids::Ids;
 use super::output::{Item, Output};
 use super::reply::{Reply, Status};
 use super::usage::add_usage;
@@ -20,15 +19,15 @@ pub fn snapshot(replies: &[&Reply]) -> String {
             .map(|(item, json)| (*item, Raw::trusted(json).fields()))
     };
     let results: Vec<_> = of_kind(&["mcp_tool_result"]).map(|(_, result)| result).collect();
-    let by_call: HashMap<String, usize> = results
+    let mut by_call = Ids::default();
+    results
         .iter()
         .enumerate()
-        .map(|(index, result)| (result.string("tool_use_id").into_owned(), index))
-        .collect();
+        .for_each(|(index, result)| by_call.set(&result.string("tool_use_id"), index));
     let calls =
         of_kind(&["mcp_call", "mcp_tool_use"]).map(|(item, fields)| match item.kind.as_str() {
             "mcp_call" => call(&fields, item.is_done),
-            _ => anthropic_call(&fields, by_call.get(&item.id).map(|index| &results[*index])),
+            _ => anthropic_call(&fields, by_call.get(&item.id).map(|index| &results[index])),
         });
 
     let last = replies.last();
@@ -66,10 +65,10 @@ pub fn pending_approvals(output: &Output) -> Vec<Json<'static>> {
     if of_kind("mcp_approval_request").next().is_none() {
         return Vec::new();
     }
-    let answered = of_kind("mcp_call").map(|call| {
-        Raw::trusted(&call.json.to_text()).get("approval_request_id").string().into_owned()
+    let mut answered = Ids::default();
+    of_kind("mcp_call").for_each(|call| {
+        answered.add(&Raw::trusted(&call.json.to_text()).get("approval_request_id").string())
     });
-    let answered: HashSet<String> = answered.collect();
     let pending = of_kind("mcp_approval_request")
         .filter(|request| !answered.contains(&request.id))
         .map(|request| {

@@ -64,6 +64,12 @@ impl Framer {
         }))
     }
 
+    /// Steps over a whole block that the caller has recognised at the front of `chunk`.
+    pub fn skip(&mut self, block: &[u8], chunk: &mut &[u8]) {
+        self.after_cr = block.last() == Some(&b'\r');
+        *chunk = chunk.get(block.len()..).unwrap_or_default();
+    }
+
     /// The bytes that came after the last whole block.
     pub fn pending(&self) -> &[u8] {
         &self.pending

@@ -140,8 +140,8 @@ fn what_is_emitted_passes_check_never_widens_and_round_trips_or_says_why_not() {
             let back = convert(body, to, from);
             if there.diagnostics.is_empty() && back.diagnostics.is_empty() {
                 assert_eq!(
-                    without_required(back.body.unwrap()),
-                    without_required(built.body.clone()),
+                    meaning(back.body.unwrap(), from),
+                    meaning(built.body.clone(), from),
                     "{context}"
                 );
                 exact += 1;
@@ -155,7 +155,12 @@ fn what_is_emitted_passes_check_never_widens_and_round_trips_or_says_why_not() {
     );
 }
 
-/// Coming back to Agents spells out what the other side does when a server is down.
-fn without_required(body: Value) -> String {
-    body.to_string().replace(",\"required\":true", "").replace(",\"required\":false", "")
+/// The access, and every other field but `required`, whose default a trip from Agents spells out.
+fn meaning(mut body: Value, target: Target) -> (Vec<Access>, Value) {
+    let access = access_in(&body, target);
+    let entry = body
+        .pointer_mut(if target == Target::Agents { "/agent/tools/0" } else { "/tools/0" })
+        .unwrap();
+    entry.as_object_mut().unwrap().retain(|key, _| key != "required" && key != "require_approval");
+    (access, body)
 }

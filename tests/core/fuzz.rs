@@ -125,7 +125,14 @@ fn stream_corpus() -> Vec<Vec<u8>> {
         { "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": { "output_tokens": 1 } },
         { "type": "message_stop" },
     ]));
-    cases().into_iter().map(|(_, wire)| wire).chain([anthropic]).collect()
+    let deltas = ["a", "é", "\n\"", "", "😀", "b"].into_iter().enumerate().map(|(index, delta)| {
+        json!({ "type": "response.output_text.delta", "sequence_number": index + 9, "output_index": 0, "delta": delta, "obfuscation": "x" })
+    });
+    cases()
+        .into_iter()
+        .map(|(_, wire)| wire)
+        .chain([anthropic, sse(deltas.clone().collect()), sse(deltas.rev().collect())])
+        .collect()
 }
 
 #[test]

@@ -123,6 +123,10 @@ impl Platform for Mock {
         work.now_or_never().unwrap();
     }
 
+    fn has_store(&self) -> bool {
+        true
+    }
+
     fn random_id(&self) -> String {
         format!("{:032x}", self.ids.replace(self.ids.get() + 1))
     }

@@ -34,7 +34,7 @@ pub fn read<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> (Value, Vec<Strin
     let (mut reader, mut events, mut text) =
         (Reader::new(Limits::default()), Vec::new(), String::new());
     for chunk in chunks {
-        reader.push(chunk, &mut |event| events.push(event.to_owned()));
+        reader.push(chunk, &mut |event| events.push(String::from_utf8(event.into()).unwrap()));
         text += &reader.take_text();
     }
     reader.end(None);
@@ -59,6 +59,8 @@ pub fn random_chunks<'a>(mut bytes: &'a [u8], rng: &mut Rng) -> Vec<&'a [u8]> {
 fn chunking_and_line_endings_never_change_a_result() {
     for (name, wire) in all_streams() {
         let whole = read([wire.as_slice()]);
+        // No block is ever whole in a one-byte chunk, so this also holds the fast path to the ordinary one.
+        assert_eq!(read(wire.chunks(1)), whole, "{name}, a byte at a time");
         assert_eq!(whole.0["text"], whole.2, "{name}: the streamed text is the final text");
         for (seed, ending) in ["\n", "\r\n", "\r"].into_iter().enumerate() {
             let wire = String::from_utf8_lossy(&wire).replace("\r\n", "\n").replace('\n', ending);

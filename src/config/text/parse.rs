@@ -100,6 +100,7 @@ fn convert(
                     report.error(&duplicate_key::RULE, &path, message).on_key();
                 }
                 trail.pop();
+
                 spans.fields.insert(key, Spans { key: Some(key_span), ..field_spans });
             }
             fields.into()

@@ -2,7 +2,7 @@
 
 import { describeError } from "../describe-error.js";
 import type { Reader } from "../generated/stream.js";
-import { type Feed, open } from "./feed.js";
+import { Feed } from "./feed.js";
 import type { Replies } from "./stream-run.js";
 import type { Decision, RunOptions, Snapshot } from "./types.js";
 
@@ -52,7 +52,7 @@ export function exchange(url: string, request: string, options: RunOptions): Rep
       hasStarted = true;
       if (step === undefined) return undefined;
       try {
-        return open(await perform(JSON.parse(step)));
+        return new Feed(await perform(JSON.parse(step)));
       } catch (error) {
         stop.signal.throwIfAborted();
         reader.failToConnect(describeError(error));

@@ -2,30 +2,63 @@
 
 import type { Source } from "./types.js";
 
-export interface Feed {
-  readonly status: number;
-  read(): Promise<{ done?: boolean; value?: Uint8Array | string }>;
-  cancel(): void;
-}
+export type Chunk = { done?: boolean; value?: unknown };
+
+export const DONE = { done: true, value: undefined } as const;
 
 const ignore = () => {};
 
-export function open(source: Source): Feed {
-  // By shape, since polyfills and other realms have their own `Response`.
-  if (typeof source !== "object" || source === null) throw notASource();
-  if (!("status" in source && "body" in source)) return openBody(source, 200);
-  if (source.bodyUsed) throw new TypeError("This Response's body has already been read.");
-  return openBody(source.body ?? new Blob().stream(), source.status);
-}
+export class Feed {
+  readonly status: number;
+  readonly #next: () => Promise<Chunk>;
+  readonly #stop: () => unknown;
+  #deadline: { timer: ReturnType<typeof setTimeout>; passed: Promise<Chunk> } | undefined;
 
-function openBody(body: Exclude<Source, Response>, status: number): Feed {
-  if ("getReader" in body) {
-    const reader = body.getReader();
-    return { status, read: () => reader.read(), cancel: () => void reader.cancel().catch(ignore) };
+  constructor(source: Source) {
+    if (typeof source !== "object" || source === null) throw notASource();
+    // By shape, since polyfills and other realms have their own `Response`.
+    const isResponse = "status" in source && "body" in source;
+    if (isResponse && source.bodyUsed) throw new TypeError("This Response's body has already been read.");
+    const body = isResponse ? (source.body ?? new Blob().stream()) : source;
+    this.status = isResponse ? source.status : 200;
+    if ("getReader" in body) {
+      const reader = body.getReader();
+      [this.#next, this.#stop] = [() => reader.read(), () => reader.cancel()];
+    } else if (Symbol.asyncIterator in body) {
+      const iterator = body[Symbol.asyncIterator]();
+      [this.#next, this.#stop] = [() => iterator.next(), () => iterator.return?.()];
+    } else {
+      throw notASource();
+    }
   }
-  if (!(Symbol.asyncIterator in body)) throw notASource();
-  const iterator = body[Symbol.asyncIterator]();
-  return { status, read: () => iterator.next(), cancel: () => void Promise.resolve(iterator.return?.()).catch(ignore) };
+
+  read(): Promise<Chunk> {
+    return this.#deadline ? Promise.race([this.#next(), this.#deadline.passed]) : this.#next();
+  }
+
+  /** Gives the body this long to end: for ever if negative. At 0 it is cancelled, and false is returned. */
+  waitAtMost(milliseconds: number): boolean {
+    if (milliseconds <= 0) this.#clearDeadline();
+    if (milliseconds === 0) this.cancel();
+    if (milliseconds > 0 && !this.#deadline) {
+      let pass: (chunk: Chunk) => void;
+      const passed = new Promise<Chunk>((resolve) => {
+        pass = resolve;
+      });
+      this.#deadline = { timer: setTimeout(() => pass(DONE), milliseconds), passed };
+    }
+    return milliseconds !== 0;
+  }
+
+  cancel(): void {
+    this.#clearDeadline();
+    Promise.resolve(this.#stop()).catch(ignore);
+  }
+
+  #clearDeadline(): void {
+    if (this.#deadline) clearTimeout(this.#deadline.timer);
+    this.#deadline = undefined;
+  }
 }
 
 function notASource(): TypeError {

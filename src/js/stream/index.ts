@@ -1,6 +1,6 @@
 import * as core from "../generated/stream.js";
 import { exchange } from "./exchange.js";
-import { open } from "./feed.js";
+import { Feed } from "./feed.js";
 import { StreamRun } from "./stream-run.js";
 import type { Decision, FollowUp, Limits, Run, RunOptions, Snapshot, Source } from "./types.js";
 
@@ -9,8 +9,8 @@ export type * from "./types.js";
 
 /** Reads a Responses, Agents or Anthropic reply. Nothing is read until the run is. */
 export function readStream(source: Source, limits: Limits = {}): Run {
-  const feeds = [open(source)];
-  return new StreamRun({ next: () => feeds.pop() }, limits);
+  const unread = [new Feed(source)];
+  return new StreamRun({ next: async () => unread.pop(), close: () => unread.pop()?.cancel() }, limits);
 }
 
 /** Posts a request, streams the reply, asks about approvals and continues. It never retries. */

@@ -3,22 +3,21 @@
 
 import { describeError } from "../describe-error.js";
 import { Reader } from "../generated/stream.js";
-import { ChunkEncoder, type Feed } from "./feed.js";
+import { type Chunk, ChunkEncoder, DONE, type Feed } from "./feed.js";
 import { StreamError } from "./stream-error.js";
 import type { Limits, Run, Snapshot, StreamEvent } from "./types.js";
 import { applyUpdate } from "./updates.js";
 
 /** Where the replies of a run come from. */
 export interface Replies {
-  next(reader: Reader): Feed | undefined | Promise<Feed | undefined>;
-  close?(reader: Reader): void;
+  next(reader: Reader): Promise<Feed | undefined>;
+  close(reader: Reader): void;
 }
 
 type View = "events" | "text" | "snapshots";
 
 /** Wasm memory never shrinks, so a huge chunk goes in piece by piece. */
 const LARGEST_PUSH = 256 << 10;
-const DONE = { done: true, value: undefined } as const;
 
 export class StreamRun implements Run {
   readonly #replies: Replies;
@@ -34,10 +33,8 @@ export class StreamRun implements Run {
   #taken = 0;
   #lastShown: Snapshot | undefined;
   #reading: Promise<void> | undefined;
-  /** Ends the wait for a read, or for a reply, that is no longer wanted. */
+  /** Ends the wait for a reply, or for a person, that is no longer wanted. */
   #interrupt: (() => void) | undefined;
-  #deadline: ReturnType<typeof setTimeout> | undefined;
-  #isOverdue = false;
   #networkError: unknown;
   #end: { snapshot: Snapshot; thrown?: { error: unknown } } | undefined;
 
@@ -68,7 +65,7 @@ export class StreamRun implements Run {
   }
 
   async final(): Promise<Snapshot> {
-    while (!this.#end) await this.#read(true);
+    while (!this.#end) await this.#read();
     if (this.#end.thrown) throw this.#end.thrown.error;
     return this.#end.snapshot;
   }
@@ -85,7 +82,7 @@ export class StreamRun implements Run {
     let hasLeft = false;
     const take = () => ({ done: false, value: this.#queue[this.#taken++] as T }) as const;
     const refill = async (): Promise<IteratorResult<T>> => {
-      while (this.#taken === this.#queue.length && !this.#end) await this.#read(false);
+      while (this.#taken === this.#queue.length && !this.#end) await this.#read();
       if (this.#taken < this.#queue.length) return take();
       const thrown = hasLeft ? undefined : this.#end?.thrown;
       hasLeft = true;
@@ -106,41 +103,47 @@ export class StreamRun implements Run {
   }
 
   /** An iterator and `final()` may both be waiting, so they share one read. */
-  #read(toEnd: boolean): Promise<void> {
-    this.#reading ??= new Promise((resolve) => {
-      this.#interrupt = resolve;
-      this.#pump(toEnd).then(resolve, (error) => this.#stop({ error }));
-    });
+  #read(): Promise<void> {
+    this.#reading ??= this.#pump();
     return this.#reading;
   }
 
-  /** Reads until there is something for the iterator or, with `toEnd` and no iterator, to the end. */
-  async #pump(toEnd: boolean): Promise<void> {
-    const reader = this.#core();
-    do {
-      if (!this.#feed) {
-        const feed = await this.#replies.next(reader);
-        if (this.#end) return feed?.cancel();
+  /** Reads until there is something for the iterator or, with no iterator, to the end. */
+  async #pump(): Promise<void> {
+    try {
+      const reader = this.#core();
+      do {
+        const feed = this.#feed ?? (await this.#nextFeed(reader));
         if (!feed) return this.#finish();
-        this.#feed = feed;
-        reader.open(feed.status);
-      }
-      let chunk: Awaited<ReturnType<Feed["read"]>>;
-      try {
-        chunk = await (this.#deadline === undefined ? this.#feed.read() : this.#readUntilOverdue(this.#feed));
-      } catch (error) {
-        if (error instanceof Error && /^(Abort|Timeout)Error$/.test(error.name)) throw error;
-        this.#networkError = error;
-        chunk = DONE;
-      }
-      if (this.#end) return;
-      this.#hasRead = true;
-      if (chunk.done) reader.end(this.#networkError === undefined ? undefined : describeError(this.#networkError));
-      else this.#push(reader, this.#encoder.encode(chunk.value));
-      this.#collect(reader);
-      this.#heed(reader.patience());
-    } while (this.#view ? this.#taken === this.#queue.length : toEnd);
-    this.#reading = undefined;
+        let chunk: Chunk = DONE;
+        try {
+          chunk = await feed.read();
+        } catch (error) {
+          if (error instanceof Error && /^(Abort|Timeout)Error$/.test(error.name)) throw error;
+          this.#networkError = error;
+        }
+        if (this.#end) return;
+        this.#hasRead = true;
+        if (chunk.done) reader.end(this.#networkError === undefined ? undefined : describeError(this.#networkError));
+        else this.#push(reader, this.#encoder.encode(chunk.value));
+        this.#collect(reader);
+        if (!feed.waitAtMost(reader.patience())) this.#feed = undefined;
+      } while (this.#taken === this.#queue.length);
+      this.#reading = undefined;
+    } catch (error) {
+      this.#stop({ error });
+    }
+  }
+
+  async #nextFeed(reader: Reader): Promise<Feed | undefined> {
+    const feed = await new Promise<Feed | undefined>((resolve, reject) => {
+      this.#interrupt = () => resolve(undefined);
+      this.#replies.next(reader).then(resolve, reject);
+    });
+    if (this.#end) return void feed?.cancel();
+    if (feed) reader.open(feed.status);
+    this.#feed = feed;
+    return feed;
   }
 
   #push(reader: Reader, bytes: Uint8Array): void {
@@ -167,58 +170,28 @@ export class StreamRun implements Run {
     }
   }
 
-  /** Once the outcome is known, the body gets only as long to end as the core allows. */
-  #heed(patience: number): void {
-    if (patience > 0) {
-      this.#deadline ??= setTimeout(() => {
-        this.#isOverdue = true;
-        this.#onOverdue?.();
-      }, patience);
-      return;
-    }
-    if (this.#deadline !== undefined) clearTimeout(this.#deadline);
-    this.#deadline = undefined;
-    this.#isOverdue = false;
-    if (patience === 0) {
-      this.#feed?.cancel();
-      this.#feed = undefined;
-    }
-  }
-
-  #onOverdue: (() => void) | undefined;
-
-  #readUntilOverdue(feed: Feed): ReturnType<Feed["read"]> {
-    return new Promise((resolve, reject) => {
-      this.#onOverdue = () => resolve(DONE);
-      if (this.#isOverdue) resolve(DONE);
-      else feed.read().then(resolve, reject);
-    });
-  }
-
   readonly #abort = (): void => this.#stop({ error: this.#signal?.reason });
 
   /** Ends the run from this side: by an abort, by a throw, or by leaving the loop. */
   #stop(thrown?: { error: unknown }): void {
     this.#taken = this.#queue.length;
-    if (!this.#end) this.#finish(thrown, true);
+    this.#finish(thrown, true);
   }
 
   #finish(thrown?: { error: unknown }, isEarly = false): void {
-    try {
-      const reader = this.#core();
-      this.#replies.close?.(reader);
-      if (isEarly) reader.cancel(this.#signal?.aborted === true);
-      else this.#collect(reader);
-      const snapshot: Snapshot = JSON.parse(reader.snapshot());
-      if (reader.hasFailed() || (isEarly && snapshot.status === "cancelled")) {
-        thrown ??= { error: new StreamError(snapshot, { cause: this.#networkError }) };
-      }
-      this.#end = { snapshot, thrown };
-      reader.free();
-    } finally {
-      this.#heed(0);
-      this.#signal?.removeEventListener("abort", this.#abort);
-      this.#interrupt?.();
+    if (this.#end) return;
+    const reader = this.#core();
+    this.#replies.close(reader);
+    if (isEarly) reader.cancel(this.#signal?.aborted === true);
+    else this.#collect(reader);
+    const snapshot: Snapshot = JSON.parse(reader.snapshot());
+    if (reader.hasFailed() || (isEarly && snapshot.status === "cancelled")) {
+      thrown ??= { error: new StreamError(snapshot, { cause: this.#networkError }) };
     }
+    this.#end = { snapshot, thrown };
+    reader.free();
+    this.#feed?.cancel();
+    this.#signal?.removeEventListener("abort", this.#abort);
+    this.#interrupt?.();
   }
 }

@@ -35,6 +35,11 @@ export class Runtime<Env extends object = object> {
     };
   }
 
+  /** An isolate's memory will not do: it is not shared, so an approval could be spent once in each. */
+  get lacksStore(): boolean {
+    return inWorkerd && !this.#bindings.RELAY_STORE;
+  }
+
   variable(name: string): string | undefined {
     const value = this.#bindings[name];
     return typeof value === "string" ? value : undefined;
@@ -58,11 +63,7 @@ export class Runtime<Env extends object = object> {
 
   async #store({ shard, operations }: { shard: string; operations: Operation[] }): Promise<unknown> {
     const namespace = this.#bindings.RELAY_STORE;
-    if (!namespace) {
-      // An isolate's memory is not shared, so an approval could be spent once in each.
-      if (inWorkerd) throw new Error("bind the `RelayStore` Durable Object as RELAY_STORE");
-      return this.#memory.run(operations);
-    }
+    if (!namespace) return this.#memory.run(operations);
     const object = namespace.get(namespace.idFromName(shard));
     const reply = await object.fetch("https://relay-store/", { method: "POST", body: JSON.stringify(operations) });
     if (!reply.ok) throw new Error(`RELAY_STORE answered ${reply.status}`);

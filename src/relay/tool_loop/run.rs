@@ -101,10 +101,7 @@ impl Run {
             object! { "type": "mcp_list_tools", "server_label": &label, "tools": Vec::new() },
         );
         self.output.emit_for(index, "mcp_list_tools.in_progress", object! {});
-        let shown = self.toolbox.of_server(&label).map(|(_, tool)| {
-            let tool = &tool.definition;
-            json!({ "name": tool.name, "description": tool.description, "input_schema": tool.input_schema, "annotations": tool.annotations })
-        });
+        let shown = self.toolbox.of_server(&label).map(|(_, tool)| &tool.definition);
         self.output.set(
             index,
             "tools",

@@ -1,6 +1,7 @@
 //! Output items: each is stored as its owner's, audited if it is MCP, and scrubbed.
 
 use super::Watch;
+use super::session::Sighting;
 use crate::config::relay::Route;
 use crate::json::{Fields, Json, Raw};
 use crate::relay::approvals;
@@ -45,7 +46,28 @@ impl Watch {
         }
         self.seen.insert(key.clone(), is_done);
         let has_failed = item.has("error") || item.get("status").is("failed");
+        let outcome = if has_failed {
+            "failed"
+        } else if item.get("status").is("incomplete") {
+            "unknown"
+        } else {
+            "completed"
+        };
+        let is_agents = self.visit.route == Route::Agents;
         let record = match (&*kind, is_done) {
+            ("mcp_list_tools" | "mcp_call", false) if is_agents || kind == "mcp_list_tools" => {
+                self.started_at.insert(key, self.visit.platform.now());
+                None
+            }
+            ("mcp_call", true) if is_agents => {
+                self.sightings.push(Sighting {
+                    since: self.started_at.remove(&key),
+                    id: key,
+                    call,
+                    outcome: Some(outcome),
+                });
+                None
+            }
             ("mcp_call", false) if !id.is_empty() => {
                 self.open_calls.insert(key, OpenCall::seen(&self.visit, &id, call));
                 None
@@ -56,27 +78,14 @@ impl Watch {
                     .remove(&key)
                     .unwrap_or_else(|| OpenCall::seen(&self.visit, &id, Call::default()));
                 open.call = call;
-                open.end(if has_failed {
-                    "failed"
-                } else if item.get("status").is("incomplete") {
-                    "unknown"
-                } else {
-                    "completed"
-                });
+                open.end(outcome);
                 item.get("approval_request_id")
                     .str()
                     .map(|request| Record { answers: Some(request.into()), ..Record::default() })
             }
-            ("mcp_list_tools", false) => {
-                self.listings_since.insert(key, self.visit.platform.now());
-                None
-            }
             ("mcp_list_tools", true) => {
-                let entry = Entry::listing(
-                    &call.server_label,
-                    has_failed,
-                    self.listings_since.remove(&key),
-                );
+                let entry =
+                    Entry::listing(&call.server_label, has_failed, self.started_at.remove(&key));
                 self.visit.audit(Entry { id: Some(&id), ..entry });
                 Some(Record { digest: Some(listing_digest(item)), ..Record::default() })
             }
@@ -88,10 +97,7 @@ impl Watch {
             _ => None,
         };
         // An Agents item is reached only through its session.
-        if !id.is_empty()
-            && self.visit.route == Route::Responses
-            && (record.is_some() || was_done.is_none())
-        {
+        if !id.is_empty() && !is_agents && (record.is_some() || was_done.is_none()) {
             self.writes.push(Kind::Item.put(&id, record.unwrap_or_default()));
         }
     }

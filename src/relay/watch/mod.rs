@@ -3,6 +3,7 @@
 
 mod echo;
 mod items;
+mod session;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -10,9 +11,9 @@ use std::rc::Rc;
 use super::audit::OpenCall;
 use super::pump::{Filter, pump};
 use super::refusal::Refusal;
-use super::store::{Call, Kind, Operation, Record};
+use super::store::{Kind, Operation, Record};
+use super::upstream;
 use super::visit::Visit;
-use super::{approvals, upstream};
 use crate::config::relay::Route;
 use crate::json::{Fields, Json, Raw, object};
 use crate::mcp::http::Response;
@@ -36,10 +37,9 @@ pub struct Watch {
     /// Each id so far, and whether its item has finished.
     seen: HashMap<String, bool>,
     open_calls: HashMap<String, OpenCall>,
-    listings_since: HashMap<String, u64>,
+    started_at: HashMap<String, u64>,
     writes: Vec<Operation>,
-    /// Approvals that an Agents session lists. It lists them again after they were opened or spent.
-    listed_approvals: Vec<(String, Call)>,
+    sightings: Vec<session::Sighting>,
     /// The servers of the Agents session that this request creates.
     new_session: Option<Vec<String>>,
     has_ended: bool,
@@ -52,9 +52,9 @@ impl Watch {
             visit: visit.clone(),
             seen: HashMap::new(),
             open_calls: HashMap::new(),
-            listings_since: HashMap::new(),
+            started_at: HashMap::new(),
             writes: Vec::new(),
-            listed_approvals: Vec::new(),
+            sightings: Vec::new(),
             new_session,
             has_ended: false,
             next_sequence_number: 0,
@@ -150,12 +150,6 @@ impl Watch {
         }
     }
 
-    fn note_session(&mut self, id: Raw) {
-        if let Some((id, servers)) = id.str().and_then(|id| Some((id, self.new_session.take()?))) {
-            self.writes.push(Kind::AgentSession.put(&id, Record { servers, ..Record::default() }));
-        }
-    }
-
     fn response<'a>(&mut self, response: Raw<'a>) -> Json<'a> {
         let fields = response.fields();
         if let Some(id) = fields.get("id").str()
@@ -178,43 +172,6 @@ impl Watch {
             );
         }
         cleaned
-    }
-
-    /// An Agents session, or a page of its items.
-    fn session<'a>(&mut self, session: Raw<'a>) -> Json<'a> {
-        let fields = session.fields();
-        self.note_session(fields.get("id"));
-        for action in fields.get("required_actions").items().into_iter().map(Raw::fields) {
-            if action.get("type").is("mcp_approval_request") {
-                self.listed_approvals.push((
-                    action.string("request_id").into(),
-                    Call::of(&action.get("request").fields()),
-                ));
-            }
-        }
-        let mut cleaned = echo::clean(&self.visit, session);
-        if fields.get("agent").is_object() {
-            cleaned.set("agent", echo::clean(&self.visit, fields.get("agent")));
-        }
-        if fields.get("data").is_list() {
-            cleaned.set(
-                "data",
-                Json::list(
-                    fields.get("data").items().into_iter().map(|item| self.item(item, true, false)),
-                ),
-            );
-        }
-        cleaned
-    }
-
-    async fn open_listed_approvals(&mut self) -> Result<(), Refusal> {
-        let listed: HashMap<_, _> = self.listed_approvals.drain(..).collect();
-        let known = self.visit.store(listed.keys().map(|id| Kind::Item.get(id)).collect()).await?;
-        for ((id, call), _) in listed.into_iter().zip(known).filter(|(_, known)| known.is_none()) {
-            self.writes.push(approvals::open(&self.visit, &id, &call));
-            self.writes.push(Kind::Item.put(&id, Record { call: Some(call), ..Record::default() }));
-        }
-        Ok(())
     }
 }
 
@@ -242,11 +199,11 @@ impl Filter for Watch {
     }
 
     async fn commit(&mut self) -> Result<(), Refusal> {
-        if self.writes.is_empty() && self.listed_approvals.is_empty() {
+        if self.writes.is_empty() && self.sightings.is_empty() {
             return Ok(());
         }
         let has_ended = std::mem::take(&mut self.has_ended);
-        self.open_listed_approvals().await?;
+        self.settle_sightings().await?;
         self.visit.store(std::mem::take(&mut self.writes)).await?;
         self.has_ended = has_ended;
         Ok(())

@@ -1,0 +1,80 @@
+//! Agents sessions. Several streams and reads can show the same call or approval request, so the
+//! store decides which of them saw it first.
+
+use super::{Watch, echo};
+use crate::json::{Json, Raw};
+use crate::relay::approvals;
+use crate::relay::audit::Entry;
+use crate::relay::refusal::Refusal;
+use crate::relay::store::{Call, Kind, Record};
+
+pub struct Sighting {
+    pub id: String,
+    pub call: Call,
+    /// A finished call's outcome. None for an approval request.
+    pub outcome: Option<&'static str>,
+    pub since: Option<u64>,
+}
+
+impl Sighting {
+    fn approval(id: String, call: Call) -> Self {
+        Self { id, call, outcome: None, since: None }
+    }
+}
+
+impl Watch {
+    pub(super) fn note_session(&mut self, id: Raw) {
+        if let Some((id, servers)) = id.str().and_then(|id| Some((id, self.new_session.take()?))) {
+            self.writes.push(Kind::AgentSession.put(&id, Record { servers, ..Record::default() }));
+        }
+    }
+
+    /// An Agents session, or a page of its items.
+    pub(super) fn session<'a>(&mut self, session: Raw<'a>) -> Json<'a> {
+        let fields = session.fields();
+        self.note_session(fields.get("id"));
+        for action in fields.get("required_actions").items().into_iter().map(Raw::fields) {
+            if action.get("type").is("mcp_approval_request") {
+                self.sightings.push(Sighting::approval(
+                    action.string("request_id").into(),
+                    Call::of(&action.get("request").fields()),
+                ));
+            }
+        }
+        let mut cleaned = echo::clean(&self.visit, session);
+        if fields.get("agent").is_object() {
+            cleaned.set("agent", echo::clean(&self.visit, fields.get("agent")));
+        }
+        if fields.get("data").is_list() {
+            cleaned.set(
+                "data",
+                Json::list(
+                    fields.get("data").items().into_iter().map(|item| self.item(item, true, false)),
+                ),
+            );
+        }
+        cleaned
+    }
+
+    /// Audits each call, and opens each approval request, that nobody has seen before.
+    pub(super) async fn settle_sightings(&mut self) -> Result<(), Refusal> {
+        let sightings = std::mem::take(&mut self.sightings);
+        // A read and a write of one key go to one shard, and so are one atomic step.
+        let claims = sightings.iter().flat_map(|Sighting { id, call, outcome, .. }| {
+            let call = outcome.is_none().then(|| call.clone());
+            [Kind::Item.get(id), Kind::Item.put(id, Record { call, ..Record::default() })]
+        });
+        let earlier = self.visit.store(claims.collect()).await?.into_iter().step_by(2);
+        for (Sighting { id, call, outcome, since }, _) in
+            sightings.into_iter().zip(earlier).filter(|(_, earlier)| earlier.is_none())
+        {
+            match outcome {
+                Some(outcome) => {
+                    self.visit.audit(Entry { since, ..Entry::of("call", &id, &call, outcome) })
+                }
+                None => self.writes.push(approvals::open(&self.visit, &id, &call)),
+            }
+        }
+        Ok(())
+    }
+}
