@@ -1,7 +1,16 @@
 // Builds the package into dist/: a wasm for each entry point, what is derived from the Rust types,
 // and the TypeScript around them.
 
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { compile, type JSONSchema } from "json-schema-to-typescript";
@@ -9,7 +18,14 @@ import { exec, filesUnder, unlessFresh } from "./shell.mjs";
 
 const TARGET = "wasm32-unknown-unknown";
 const GENERATED = "src/js/generated";
-const WASM_FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue"];
+const WASM_FEATURES = [
+  "simd",
+  "bulk-memory",
+  "sign-ext",
+  "nontrapping-float-to-int",
+  "reference-types",
+  "multivalue",
+];
 
 interface Derived {
   schemas: Record<string, JSONSchema>;
@@ -22,21 +38,54 @@ interface Derived {
 function pathRemapping(): string {
   exec("cargo", ["fetch", "--locked", "--target", TARGET]);
   const sources = join(process.env.CARGO_HOME ?? join(homedir(), ".cargo"), "registry", "src");
-  const flags = (existsSync(sources) ? readdirSync(sources) : []).map((registry) => `--remap-path-prefix=${join(sources, registry)}=`);
+  const flags = (existsSync(sources) ? readdirSync(sources) : []).map(
+    (registry) => `--remap-path-prefix=${join(sources, registry)}=`,
+  );
   return `target.${TARGET}.rustflags=${JSON.stringify(flags)}`;
 }
 
 function buildWasm(entry: string): void {
   // Only the stream reader has a size budget, and only it repays the slow passes.
-  const [profile, passes] = entry === "stream" ? ["small", ["--gufa", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz"]] : ["release", ["-O1"]];
+  const [profile, passes] =
+    entry === "stream"
+      ? ["small", ["--gufa", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz"]]
+      : ["release", ["-O1"]];
   // As a cdylib alone, since LTO is skipped for a crate that is an rlib as well.
-  const cargo = ["rustc", "--locked", "--lib", "--crate-type", "cdylib", "--target-dir", "target", "--config", pathRemapping()];
+  const cargo = [
+    "rustc",
+    "--locked",
+    "--lib",
+    "--crate-type",
+    "cdylib",
+    "--target-dir",
+    "target",
+    "--config",
+    pathRemapping(),
+  ];
   exec("cargo", [...cargo, "--profile", profile, "--target", TARGET, "--features", entry]);
-  const bindgen = ["--target", "web", "--omit-default-module-path", "--out-dir", GENERATED, "--out-name", entry];
+  const bindgen = [
+    "--target",
+    "web",
+    "--omit-default-module-path",
+    "--out-dir",
+    GENERATED,
+    "--out-name",
+    entry,
+  ];
   exec("wasm-bindgen", [`target/${TARGET}/${profile}/mcpwire.wasm`, ...bindgen]);
   const wasm = `${GENERATED}/${entry}_bg.wasm`;
   const features = WASM_FEATURES.map((feature) => `--enable-${feature}`);
-  exec("wasm-opt", [wasm, "--zero-filled-memory", ...passes, "--strip-debug", "--strip-producers", "--strip-target-features", ...features, "-o", wasm]);
+  exec("wasm-opt", [
+    wasm,
+    "--zero-filled-memory",
+    ...passes,
+    "--strip-debug",
+    "--strip-producers",
+    "--strip-target-features",
+    ...features,
+    "-o",
+    wasm,
+  ]);
 }
 
 async function writeDerived(): Promise<void> {
@@ -48,16 +97,30 @@ async function writeDerived(): Promise<void> {
     writeFileSync(`dist/schemas/${target}.json`, `${JSON.stringify(schema, null, 2)}\n`);
   }
   const bannerComment = "// Generated from the Rust types.";
-  writeFileSync(`${GENERATED}/inputs.ts`, await compile(types, "RelayConfig", { additionalProperties: false, bannerComment, ignoreMinAndMaxItems: true }));
+  writeFileSync(
+    `${GENERATED}/inputs.ts`,
+    await compile(types, "RelayConfig", {
+      additionalProperties: false,
+      bannerComment,
+      ignoreMinAndMaxItems: true,
+    }),
+  );
   writeFileSync("docs/rules.md", rules);
   const manual = readFileSync("docs/relay.md", "utf8");
-  writeFileSync("docs/relay.md", manual.replace(/^\| Limit \| Default \|.*\n(\|.*\n)*/m, () => limits));
+  writeFileSync(
+    "docs/relay.md",
+    manual.replace(/^\| Limit \| Default \|.*\n(\|.*\n)*/m, () => limits),
+  );
 }
 
 const rust = filesUnder(["src"]).filter((file) => file.endsWith(".rs"));
-await unlessFresh(`${GENERATED}/.stamp`, [...rust, "Cargo.toml", "Cargo.lock", ".cargo", "pkg-scripts/build.ts"], () => {
-  for (const entry of ["config", "stream", "worker", "cli"]) buildWasm(entry);
-});
+await unlessFresh(
+  `${GENERATED}/.stamp`,
+  [...rust, "Cargo.toml", "Cargo.lock", ".cargo", "pkg-scripts/build.ts"],
+  () => {
+    for (const entry of ["config", "stream", "worker", "cli"]) buildWasm(entry);
+  },
+);
 
 const sources = filesUnder(["src/js"]).filter((file) => !file.endsWith("inputs.ts"));
 await unlessFresh("dist/.stamp", [...sources, "tsconfig.json"], async () => {

@@ -28,6 +28,7 @@ try {
 
 if (task !== "prepare" && task !== "build") {
   const child = spawn("node", [join("pkg-scripts", `${task}.ts`), ...args], { stdio: "inherit" });
-  for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM"])) process.on(signal, () => child.kill(signal));
+  for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM"]))
+    process.on(signal, () => child.kill(signal));
   child.on("exit", (code) => process.exit(code ?? 1));
 }

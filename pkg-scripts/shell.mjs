@@ -10,7 +10,8 @@ import { fileURLToPath } from "node:url";
 export const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** Tools are kept outside the checkout, so that clones and git installs share them. */
-export const cache = process.env.MCPWIRE_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "mcpwire");
+export const cache =
+  process.env.MCPWIRE_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "mcpwire");
 
 /**
  * Runs a command, and throws if it fails. Its output goes to stderr, as `npm pack` owns stdout.
@@ -20,7 +21,8 @@ export const cache = process.env.MCPWIRE_CACHE ?? join(process.env.XDG_CACHE_HOM
  */
 export function exec(command, args, options) {
   const { status, error } = spawnSync(command, args, { stdio: ["ignore", 2, 2], ...options });
-  if (status !== 0) throw new Error(`${[command, ...args].join(" ")} failed${error ? `: ${error.message}` : ""}`);
+  if (status !== 0)
+    throw new Error(`${[command, ...args].join(" ")} failed${error ? `: ${error.message}` : ""}`);
 }
 
 /**
@@ -45,7 +47,13 @@ export function addToPath(directory) {
  */
 export function filesUnder(paths) {
   return paths.flatMap((path) =>
-    statSync(path).isDirectory() ? filesUnder(readdirSync(path).sort().map((name) => join(path, name))) : [path],
+    statSync(path).isDirectory()
+      ? filesUnder(
+          readdirSync(path)
+            .sort()
+            .map((name) => join(path, name)),
+        )
+      : [path],
   );
 }
 

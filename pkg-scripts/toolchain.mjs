@@ -37,7 +37,10 @@ function missingTools() {
     ["clippy", "fmt"].every((tool) => output("cargo", [tool, "--version"]));
   const rust = `Rust ${oldestRust} or later (https://rustup.rs), then: rustup target add wasm32-unknown-unknown`;
   const hasNode = isAtLeast(output("node", ["--version"]), OLDEST_NODE);
-  return [...(hasRust ? [] : [rust]), ...(hasNode ? [] : [`Node ${OLDEST_NODE} or later (https://nodejs.org)`])];
+  return [
+    ...(hasRust ? [] : [rust]),
+    ...(hasNode ? [] : [`Node ${OLDEST_NODE} or later (https://nodejs.org)`]),
+  ];
 }
 
 /** @param {string[]} missing */
@@ -46,12 +49,27 @@ function addCondaEnvironment(missing) {
   const ready = join(prefix, ".ready");
   if (!existsSync(ready)) {
     if (!output("micromamba", ["--version"])) {
-      throw new Error(`Install these, or install micromamba and they will be set up for you:\n- ${missing.join("\n- ")}`);
+      throw new Error(
+        `Install these, or install micromamba and they will be set up for you:\n- ${missing.join("\n- ")}`,
+      );
     }
     console.error(`Installing Rust ${PINNED_RUST} and Node ${PINNED_NODE} from conda-forge into ${prefix}`);
     rmSync(prefix, { recursive: true, force: true });
-    const packages = [`rust=${PINNED_RUST}`, `rust-std-wasm32-unknown-unknown=${PINNED_RUST}`, `nodejs=${PINNED_NODE}`];
-    exec("micromamba", ["create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages]);
+    const packages = [
+      `rust=${PINNED_RUST}`,
+      `rust-std-wasm32-unknown-unknown=${PINNED_RUST}`,
+      `nodejs=${PINNED_NODE}`,
+    ];
+    exec("micromamba", [
+      "create",
+      "-qy",
+      "-p",
+      prefix,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      ...packages,
+    ]);
     writeFileSync(ready, "");
   }
   addToPath(join(prefix, "bin"));
@@ -63,5 +81,15 @@ function addWasmBindgen() {
   if (output("wasm-bindgen", ["--version"])?.split(" ")[1] === bindgen) return;
   console.error(`Building wasm-bindgen ${bindgen} into ${prefix}. This takes a few minutes, once.`);
   // A debug build is a minute quicker to make, and only a second slower to run.
-  exec("cargo", ["install", "wasm-bindgen-cli", "--version", bindgen, "--bin", "wasm-bindgen", "--debug", "--root", prefix]);
+  exec("cargo", [
+    "install",
+    "wasm-bindgen-cli",
+    "--version",
+    bindgen,
+    "--bin",
+    "wasm-bindgen",
+    "--debug",
+    "--root",
+    prefix,
+  ]);
 }

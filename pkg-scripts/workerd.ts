@@ -8,7 +8,10 @@ import { root } from "./shell.mjs";
 
 const COMPATIBILITY_DATE = "2026-12-01";
 
-export async function startWorkerd(entry: string, options: Partial<V4MiniflareOptions> = {}): Promise<{ url: string; miniflare: Miniflare }> {
+export async function startWorkerd(
+  entry: string,
+  options: Partial<V4MiniflareOptions> = {},
+): Promise<{ url: string; miniflare: Miniflare }> {
   const wasmFiles = new Set<string>();
   const keepWasm: Plugin = {
     name: "keep-wasm",
@@ -18,13 +21,34 @@ export async function startWorkerd(entry: string, options: Partial<V4MiniflareOp
         return { path: `./${basename(path)}`, external: true };
       }),
   };
-  const bundle = await build({ entryPoints: [join(root, entry)], bundle: true, write: false, format: "esm", conditions: ["workerd", "worker", "browser"], plugins: [keepWasm] });
+  const bundle = await build({
+    entryPoints: [join(root, entry)],
+    bundle: true,
+    write: false,
+    format: "esm",
+    conditions: ["workerd", "worker", "browser"],
+    plugins: [keepWasm],
+  });
   const modules = [
     { type: "ESModule", path: join(root, "worker.js"), contents: bundle.outputFiles[0]?.text },
-    ...[...wasmFiles].map((file) => ({ type: "CompiledWasm", path: join(root, basename(file)), contents: readFileSync(file) })),
+    ...[...wasmFiles].map((file) => ({
+      type: "CompiledWasm",
+      path: join(root, basename(file)),
+      contents: readFileSync(file),
+    })),
   ];
   const durableObjects = { RELAY_STORE: { className: "RelayStore", useSQLite: true } };
-  const defaults = { modules, modulesRoot: root, durableObjects, compatibilityDate: COMPATIBILITY_DATE, cf: false, host: "127.0.0.1", port: 0 };
-  const miniflare = new Miniflare(convertV4MiniflareOptions({ ...defaults, ...options } as V4MiniflareOptions));
+  const defaults = {
+    modules,
+    modulesRoot: root,
+    durableObjects,
+    compatibilityDate: COMPATIBILITY_DATE,
+    cf: false,
+    host: "127.0.0.1",
+    port: 0,
+  };
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({ ...defaults, ...options } as V4MiniflareOptions),
+  );
   return { url: (await miniflare.ready).origin, miniflare };
 }

@@ -7,7 +7,15 @@ interface Filter {
   read_only?: boolean;
 }
 
-type Service = "dropbox" | "gmail" | "googlecalendar" | "googledrive" | "microsoftteams" | "outlookcalendar" | "outlookemail" | "sharepoint";
+type Service =
+  | "dropbox"
+  | "gmail"
+  | "googlecalendar"
+  | "googledrive"
+  | "microsoftteams"
+  | "outlookcalendar"
+  | "outlookemail"
+  | "sharepoint";
 
 export interface ResponsesTool {
   type: "mcp";
@@ -29,7 +37,14 @@ export interface AgentsTool {
   server_label: string;
   transport:
     | { type: "http"; server_url: string; authorization?: string; headers?: Record<string, string> }
-    | { type: "stdio"; command: string; cwd: string; args?: string[]; env?: Record<string, string>; env_vars?: string[] };
+    | {
+        type: "stdio";
+        command: string;
+        cwd: string;
+        args?: string[];
+        env?: Record<string, string>;
+        env_vars?: string[];
+      };
   allowed_tools?: string[];
   connection_origin?: "service" | "environment";
   credential_id?: string;

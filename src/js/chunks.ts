@@ -22,7 +22,9 @@ export class Chunks {
       if (!done && !ArrayBuffer.isView(value)) throw new TypeError("a body's chunk is not bytes");
       return value;
     }
-    const { done, value } = await this.#reader.read(new Uint8Array(this.#buffer ?? new ArrayBuffer(SMALLEST_READ)));
+    const { done, value } = await this.#reader.read(
+      new Uint8Array(this.#buffer ?? new ArrayBuffer(SMALLEST_READ)),
+    );
     if (done) return undefined;
     // The buffer grows only for a stream that fills it, since hundreds may be open at once.
     const isFull = value.length === value.buffer.byteLength && value.length < LARGEST_READ;

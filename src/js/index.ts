@@ -46,11 +46,16 @@ export function build<T extends Target, const R extends object = object>(
 
 /** Rewrites a config, or a desktop client's file, for another provider. Access never widens silently. */
 export function convert(input: string | object, options: ConvertOptions): ConvertResult {
-  return reporting(input, {}, (text, isText) => JSON.parse(core.convert(text, isText, JSON.stringify(options))));
+  return reporting(input, {}, (text, isText) =>
+    JSON.parse(core.convert(text, isText, JSON.stringify(options))),
+  );
 }
 
 /** The servers of any config that `convert` reads, for `probe`, `permissions` or `build`. */
-export function readServers(input: string | object, options: Omit<CheckOptions, "lock"> = {}): ReadServersResult {
+export function readServers(
+  input: string | object,
+  options: Omit<CheckOptions, "lock"> = {},
+): ReadServersResult {
   return reporting(input, { target: null, servers: [] }, (text, isText) =>
     JSON.parse(core.readServers(text, isText, JSON.stringify(options))),
   );
@@ -71,7 +76,9 @@ export function permissions(server: Server, tools: readonly McpTool[]): Permissi
 export async function probe(server: Server, options: ProbeOptions = {}): Promise<ProbeResult> {
   const { env, signal, ...rest } = options;
   const in_browser = "document" in globalThis || "importScripts" in globalThis;
-  return JSON.parse(await core.probe(configJson(server), JSON.stringify({ ...rest, in_browser }), variables(env), signal));
+  return JSON.parse(
+    await core.probe(configJson(server), JSON.stringify({ ...rest, in_browser }), variables(env), signal),
+  );
 }
 
 /** Records each tool's definition, so that a later change to it can be noticed. */
@@ -94,5 +101,7 @@ function reporting<Result extends { ok: boolean; diagnostics: Diagnostic[] }>(
 
 /** A Worker's `env` holds bindings as well as variables. */
 function variables(env: object = {}): string {
-  return JSON.stringify(Object.fromEntries(Object.entries(env).filter(([, value]) => typeof value === "string")));
+  return JSON.stringify(
+    Object.fromEntries(Object.entries(env).filter(([, value]) => typeof value === "string")),
+  );
 }

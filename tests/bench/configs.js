@@ -16,14 +16,35 @@ function request(count, label) {
 }
 
 const rows = [];
-for (const [kind, label] of [["valid", "server"], ["an error in each", "é "]]) {
+for (const [kind, label] of [
+  ["valid", "server"],
+  ["an error in each", "é "],
+]) {
   const sizes = [5, 200, 2000];
   const contenders = sizes.flatMap((count) => {
     const text = request(count, label);
-    return [[`ours${count}`, () => check(text)], [`peer${count}`, () => parse(text)]];
+    return [
+      [`ours${count}`, () => check(text)],
+      [`peer${count}`, () => parse(text)],
+    ];
   });
   const took = await race(Object.fromEntries(contenders));
-  const targets = { 5: verdict("under 1.6 ms", took.ours5 < 1.6), 200: "", 2000: `${times(took.ours2000 / took.ours200)} the time of 200` };
-  rows.push(...sizes.map((count) => [`${count}, ${kind}`, ms(took[`ours${count}`]), times(took[`ours${count}`] / took[`peer${count}`]), targets[count]]));
+  const targets = {
+    5: verdict("under 1.6 ms", took.ours5 < 1.6),
+    200: "",
+    2000: `${times(took.ours2000 / took.ours200)} the time of 200`,
+  };
+  rows.push(
+    ...sizes.map((count) => [
+      `${count}, ${kind}`,
+      ms(took[`ours${count}`]),
+      times(took[`ours${count}`] / took[`peer${count}`]),
+      targets[count],
+    ]),
+  );
 }
-table("Checking a request", ["Servers", "`check`", "Against only parsing it with jsonc-parser", "Target"], rows);
+table(
+  "Checking a request",
+  ["Servers", "`check`", "Against only parsing it with jsonc-parser", "Target"],
+  rows,
+);

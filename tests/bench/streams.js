@@ -5,12 +5,20 @@ import OpenAI from "openai";
 import { frame, longStream, mcpCall, recordings, responseEvents, sse } from "../support/events.js";
 import { ms, race, table, times, verdict } from "./measure.js";
 
-const inPieces = (bytes, size) => Array.from({ length: Math.ceil(bytes.length / size) }, (_, index) => bytes.subarray(index * size, (index + 1) * size));
-const byEvent = (bytes) => String(bytes).split(/(?<=\n\n)/).map((event) => Buffer.from(event));
+const inPieces = (bytes, size) =>
+  Array.from({ length: Math.ceil(bytes.length / size) }, (_, index) =>
+    bytes.subarray(index * size, (index + 1) * size),
+  );
+const byEvent = (bytes) =>
+  String(bytes)
+    .split(/(?<=\n\n)/)
+    .map((event) => Buffer.from(event));
 
 function body(chunks) {
   let next = 0;
-  return new ReadableStream({ pull: (controller) => (next < chunks.length ? controller.enqueue(chunks[next++]) : controller.close()) });
+  return new ReadableStream({
+    pull: (controller) => (next < chunks.length ? controller.enqueue(chunks[next++]) : controller.close()),
+  });
 }
 
 async function count(iterable) {
@@ -20,13 +28,17 @@ async function count(iterable) {
 }
 
 let reply;
-const openai = new OpenAI({ apiKey: "none", fetch: async () => new Response(reply, { headers: { "content-type": "text/event-stream" } }) });
+const openai = new OpenAI({
+  apiKey: "none",
+  fetch: async () => new Response(reply, { headers: { "content-type": "text/event-stream" } }),
+});
 
 const readers = {
   async bare(chunks) {
     const [reader, decoder] = [body(chunks).getReader(), new TextDecoder()];
     const parser = createParser({ onEvent: ({ data }) => data === "[DONE]" || JSON.parse(data) });
-    for (let read = await reader.read(); !read.done; read = await reader.read()) parser.feed(decoder.decode(read.value, { stream: true }));
+    for (let read = await reader.read(); !read.done; read = await reader.read())
+      parser.feed(decoder.decode(read.value, { stream: true }));
   },
   openai(chunks) {
     reply = body(chunks);
@@ -40,16 +52,27 @@ const readers = {
 
 /** A target is the most time against the bare parser, and the least speed-up over openai. */
 async function compare(title, streams, targets = {}) {
-  const contenders = Object.entries(readers).map(([name, read]) => [name, async () => {
-    for (const chunks of streams) await read(chunks);
-  }]);
+  const contenders = Object.entries(readers).map(([name, read]) => [
+    name,
+    async () => {
+      for (const chunks of streams) await read(chunks);
+    },
+  ]);
   const took = await race(Object.fromEntries(contenders));
   const labels = { bare: "eventsource-parser + `JSON.parse`", openai: "openai `responses.stream()`" };
   const rows = Object.entries(took).map(([name, time]) => {
     const { most = Infinity, least = 0 } = targets[name] ?? {};
-    const wanted = [most < Infinity && `≤ ${most}× bare`, least > 0 && `≥ ${least}× openai`].filter(Boolean).join(", ");
+    const wanted = [most < Infinity && `≤ ${most}× bare`, least > 0 && `≥ ${least}× openai`]
+      .filter(Boolean)
+      .join(", ");
     const isMet = time / took.bare <= most && took.openai / time >= least;
-    return [labels[name] ?? `mcpwire, ${name}`, ms(time), times(time / took.bare), times(took.openai / time), wanted && verdict(wanted, isMet)];
+    return [
+      labels[name] ?? `mcpwire, ${name}`,
+      ms(time),
+      times(time / took.bare),
+      times(took.openai / time),
+      wanted && verdict(wanted, isMet),
+    ];
   });
   table(title, ["Reader", "Time", "Time against bare", "Speed against openai", "Target"], rows);
 }
@@ -57,22 +80,37 @@ async function compare(title, streams, targets = {}) {
 const long = Buffer.from(sse(longStream(5000)));
 assert.equal((await readers["final()"]([long])).text, (await readers.openai([long])).output_text);
 const size = `${(long.length / 1e6).toFixed(2)} MB`;
-await compare(`5,000 deltas (${size}) in 16 KiB chunks`, [inPieces(long, 16 << 10)], { "final()": { most: 0.5 }, "text()": { most: 0.5 }, "every event": { most: 1.5, least: 10 } });
-await compare("5,000 deltas, one event a chunk", [byEvent(long)], { "final()": { least: 6 }, "text()": { least: 6 }, "every event": { least: 6 } });
+await compare(`5,000 deltas (${size}) in 16 KiB chunks`, [inPieces(long, 16 << 10)], {
+  "final()": { most: 0.5 },
+  "text()": { most: 0.5 },
+  "every event": { most: 1.5, least: 10 },
+});
+await compare("5,000 deltas, one event a chunk", [byEvent(long)], {
+  "final()": { least: 6 },
+  "text()": { least: 6 },
+  "every event": { least: 6 },
+});
 
 if (recordings) {
   const readable = [];
   for (const name of Object.keys(recordings.expected).filter((name) => !name.startsWith("anthropic"))) {
-    await readers.openai([recordings.read(name)]).then(() => readable.push(recordings.read(name)), () => {});
+    await readers.openai([recordings.read(name)]).then(
+      () => readable.push(recordings.read(name)),
+      () => {},
+    );
   }
   const title = `The ${readable.length} Responses recordings that openai reads without throwing`;
-  await compare(`${title}, in 16 KiB chunks`, readable.map((bytes) => inPieces(bytes, 16 << 10)));
+  await compare(
+    `${title}, in 16 KiB chunks`,
+    readable.map((bytes) => inPieces(bytes, 16 << 10)),
+  );
   await compare(`${title}, one event a chunk`, readable.map(byEvent));
 } else {
   console.log("\nRecordings skipped: MCPWIRE_RECORDINGS is not set.");
 }
 
-const oneEvent = (length) => inPieces(Buffer.from(frame(responseEvents([mcpCall({ output: "x".repeat(length) })]).at(-1))), 1024);
+const oneEvent = (length) =>
+  inPieces(Buffer.from(frame(responseEvents([mcpCall({ output: "x".repeat(length) })]).at(-1))), 1024);
 const deltas = (length) => inPieces(Buffer.from(sse(longStream(length))), 16 << 10);
 const growth = [];
 for (const [name, read, small, large] of [

@@ -4,10 +4,21 @@ import { build, ConfigError, check, lock, permissions, redact } from "mcpwire";
 import { describe, expect, test } from "vitest";
 
 const server_url = "https://crm.example.com/mcp";
-const crm = { server_label: "crm", server_url, authorization: { env: "CRM" }, allowed_tools: ["find"], require_approval: "never" };
+const crm = {
+  server_label: "crm",
+  server_url,
+  authorization: { env: "CRM" },
+  allowed_tools: ["find"],
+  require_approval: "never",
+};
 const env = { CRM: "tok123\n" };
 const flat = { type: "mcp", server_label: "crm", server_url, allowed_tools: ["find"] };
-const nested = (transport) => ({ type: "mcp", server_label: "crm", transport: { type: "http", server_url, ...transport }, allowed_tools: ["find"] });
+const nested = (transport) => ({
+  type: "mcp",
+  server_label: "crm",
+  transport: { type: "http", server_url, ...transport },
+  allowed_tools: ["find"],
+});
 const headers = { Authorization: "Bearer tok123" };
 
 const BODIES = {
@@ -20,11 +31,21 @@ const BODIES = {
   "openai-agents-saved": { tools: [nested()] },
   anthropic: {
     mcp_servers: [{ type: "url", name: "crm", url: server_url, authorization_token: "tok123" }],
-    tools: [{ type: "mcp_toolset", mcp_server_name: "crm", default_config: { enabled: false }, configs: { find: { enabled: true } } }],
+    tools: [
+      {
+        type: "mcp_toolset",
+        mcp_server_name: "crm",
+        default_config: { enabled: false },
+        configs: { find: { enabled: true } },
+      },
+    ],
   },
 };
 
-const schemaFor = (target) => new Ajv({ strict: false, validateFormats: false }).compile(JSON.parse(readFileSync(`dist/schemas/${target}.json`)));
+const schemaFor = (target) =>
+  new Ajv({ strict: false, validateFormats: false }).compile(
+    JSON.parse(readFileSync(`dist/schemas/${target}.json`)),
+  );
 
 test.each(Object.keys(BODIES))("builds for %s, and the shipped schema agrees", (target) => {
   const { body } = build([crm], { target, env });
@@ -41,26 +62,43 @@ test("the relay's schema takes a config and refuses a wrong one", () => {
 
 test("beta headers come with the body", () => {
   expect(build([crm], { target: "openai-agents", env }).headers).toEqual({ "OpenAI-Beta": "agents=v1" });
-  expect(build([crm], { target: "anthropic", env }).headers).toEqual({ "anthropic-beta": "mcp-client-2025-11-20" });
+  expect(build([crm], { target: "anthropic", env }).headers).toEqual({
+    "anthropic-beta": "mcp-client-2025-11-20",
+  });
 });
 
 // Each kind of entry that the OpenAI Responses, OpenAI Agents and OCI guides show.
-const stdio = { command: "/workspace/venv/bin/python", args: ["/workspace/lookup.py", "stdio"], cwd: "/workspace" };
+const stdio = {
+  command: "/workspace/venv/bin/python",
+  args: ["/workspace/lookup.py", "stdio"],
+  cwd: "/workspace",
+};
 test.each([
   ["openai-responses", { server_url, require_approval: "never", allowed_tools: ["ask"] }],
   ["openai-responses", { server_url, headers: { Authorization: "Bearer YOUR_API_KEY" } }],
   ["oci", { server_url, server_description: "Dice.", require_approval: "never", allowed_tools: ["roll"] }],
   ["oci", { server_url, authorization: "$CALENDAR_TOKEN" }],
   ["openai-agents", { connection_origin: "service", required: true }, { type: "http", server_url }],
-  ["openai-agents", { connection_origin: "environment", required: true }, { type: "http", server_url: "http://localhost:8765/mcp" }],
+  [
+    "openai-agents",
+    { connection_origin: "environment", required: true },
+    { type: "http", server_url: "http://localhost:8765/mcp" },
+  ],
   ["openai-agents", { required: true }, { type: "stdio", ...stdio }],
-  ["openai-agents", {}, { type: "http", server_url, authorization: "Bearer YOUR_TOKEN", headers: { "X-Tenant-ID": "t1" } }],
+  [
+    "openai-agents",
+    {},
+    { type: "http", server_url, authorization: "Bearer YOUR_TOKEN", headers: { "X-Tenant-ID": "t1" } },
+  ],
 ])("a guide's %s entry checks, and is reproduced: %j", (target, fields, transport) => {
   const entry = { type: "mcp", server_label: "crm", ...fields, ...(transport && { transport }) };
   expect(check(entry, { target }).ok).toBe(true);
   if (transport) expect(check(transport)).toMatchObject({ ok: true, target });
   const { type: _, ...address } = transport ?? {};
-  const { body } = build([{ server_label: "crm", ...fields, ...address, ...(transport && { require_approval: "never" }) }], { target });
+  const { body } = build(
+    [{ server_label: "crm", ...fields, ...address, ...(transport && { require_approval: "never" }) }],
+    { target },
+  );
   expect((body.agent ?? body).tools).toEqual([transport ? entry : { require_approval: "always", ...entry }]);
 });
 
@@ -69,7 +107,9 @@ function errorsOf(servers, options) {
     return build(servers, options) && [];
   } catch (error) {
     expect(error).toBeInstanceOf(ConfigError);
-    return error.diagnostics.filter(({ severity }) => severity === "error").map(({ code, path }) => `${code} ${path}`);
+    return error.diagnostics
+      .filter(({ severity }) => severity === "error")
+      .map(({ code, path }) => `${code} ${path}`);
   }
 }
 
@@ -77,20 +117,34 @@ test("it refuses what cannot work, and says where", () => {
   const target = "openai-agents";
   expect(errorsOf([crm], { target })).toEqual(["missing-secret /0/authorization"]);
   expect(errorsOf([{ server_label: "crm", server_url }], { target })).toEqual(["access-widened /0"]);
-  expect(errorsOf([{ ...crm, allowed_tools: [] }], { target: "xai", env })).toEqual(["access-widened /0/allowed_tools"]);
+  expect(errorsOf([{ ...crm, allowed_tools: [] }], { target: "xai", env })).toEqual([
+    "access-widened /0/allowed_tools",
+  ]);
   expect(errorsOf([crm], { target, env: { CRM: "a\nb" } })).toEqual(["invalid-header /0/authorization"]);
-  expect(errorsOf([{ server_label: "a", ...stdio }], { target: "oci" })).toEqual(["cannot-convert /0/command"]);
+  expect(errorsOf([{ server_label: "a", ...stdio }], { target: "oci" })).toEqual([
+    "cannot-convert /0/command",
+  ]);
   expect(errorsOf(crm, { target, env })).toEqual(["invalid-value "]);
-  const request = { agent: { model: "m" }, environment: { type: "openai_hosted", network: { access: "disabled" } } };
-  expect(errorsOf([{ server_label: "a", require_approval: "never", ...stdio }], { target, request })).toEqual(["unsuitable-environment /environment/network/access"]);
+  const request = {
+    agent: { model: "m" },
+    environment: { type: "openai_hosted", network: { access: "disabled" } },
+  };
+  expect(errorsOf([{ server_label: "a", require_approval: "never", ...stdio }], { target, request })).toEqual(
+    ["unsuitable-environment /environment/network/access"],
+  );
 });
 
 test("it merges into a request, checks the whole and leaves the original alone", () => {
   const request = { model: "m", tools: [{ type: "web_search" }] };
   const [tool] = BODIES.oci.tools;
-  expect(build([crm], { target: "oci", env, request }).body).toEqual({ model: "m", tools: [{ type: "web_search" }, tool] });
+  expect(build([crm], { target: "oci", env, request }).body).toEqual({
+    model: "m",
+    tools: [{ type: "web_search" }, tool],
+  });
   expect(request.tools).toHaveLength(1);
-  expect(errorsOf([crm], { target: "oci", env, request: { tools: [tool] } })).toEqual(["duplicate-label /0/server_label"]);
+  expect(errorsOf([crm], { target: "oci", env, request: { tools: [tool] } })).toEqual([
+    "duplicate-label /0/server_label",
+  ]);
 });
 
 const tools = [
@@ -104,14 +158,25 @@ test.each([
   [{ allowed_tools: { read_only: true }, require_approval: "never" }, "runs hidden"],
   [{ require_approval: { never: { read_only: true } } }, "runs asks"],
   [{ require_approval: { always: { tool_names: ["pay"] } } }, "asks asks"],
-  [{ require_approval: { always: { tool_names: ["pay"] }, never: { tool_names: ["find", "pay"] } } }, "runs asks"],
+  [
+    { require_approval: { always: { tool_names: ["pay"] }, never: { tool_names: ["find", "pay"] } } },
+    "runs asks",
+  ],
 ])("permissions of %j", (fields, expected) => {
-  expect(permissions({ server_label: "crm", ...fields }, tools).map(({ access }) => access).join(" ")).toBe(expected);
+  expect(
+    permissions({ server_label: "crm", ...fields }, tools)
+      .map(({ access }) => access)
+      .join(" "),
+  ).toBe(expected);
 });
 
 test("a lock has a fixed format, whatever the order of keys", () => {
-  const locked = lock({ crm: [{ name: "find", inputSchema: { type: "object", maximum: 1.0 }, description: "Finds." }] });
-  expect(JSON.stringify(locked)).toBe('{"version":1,"servers":{"crm":{"find":{"description":"Finds.","input_schema":{"maximum":1,"type":"object"}}}}}');
+  const locked = lock({
+    crm: [{ name: "find", inputSchema: { type: "object", maximum: 1.0 }, description: "Finds." }],
+  });
+  expect(JSON.stringify(locked)).toBe(
+    '{"version":1,"servers":{"crm":{"find":{"description":"Finds.","input_schema":{"maximum":1,"type":"object"}}}}}',
+  );
 });
 
 describe("redact", () => {
@@ -119,13 +184,24 @@ describe("redact", () => {
     const input = {
       max_output_tokens: 5,
       tools: [
-        { server_url: "https://me:s3cret@crm.example.com/v1/s3cret/mcp?k=s3cret", authorization: { env: "CRM" }, headers: { Authorization: "Bearer s3cret", "X-Id": "s3cret" } },
-        { transport: { env: { HOME: "s3cret" }, args: ["--api-key", "s3cret", "--header", "X-Id: s3cret", "--token=s3cret", "--port", "80"] } },
+        {
+          server_url: "https://me:s3cret@crm.example.com/v1/s3cret/mcp?k=s3cret",
+          authorization: { env: "CRM" },
+          headers: { Authorization: "Bearer s3cret", "X-Id": "s3cret" },
+        },
+        {
+          transport: {
+            env: { HOME: "s3cret" },
+            args: ["--api-key", "s3cret", "--header", "X-Id: s3cret", "--token=s3cret", "--port", "80"],
+          },
+        },
         { type: "function", parameters: { properties: { headers: { type: "object" } } } },
       ],
       mcp_servers: [{ authorization_token: "s3cret" }],
     };
-    expect(JSON.stringify(redact(input))).toBe(JSON.stringify(input).replace("me:", "").replaceAll("s3cret", "[redacted]"));
+    expect(JSON.stringify(redact(input))).toBe(
+      JSON.stringify(input).replace("me:", "").replaceAll("s3cret", "[redacted]"),
+    );
   });
 
   test.each([

@@ -3,40 +3,88 @@ import { check, fix } from "mcpwire";
 import { describe, expect, test } from "vitest";
 import { recordings } from "../support/events.js";
 
-const entry = (fields) => ({ type: "mcp", server_label: "crm", server_url: "https://crm.example.com/mcp", require_approval: "always", ...fields });
+const entry = (fields) => ({
+  type: "mcp",
+  server_label: "crm",
+  server_url: "https://crm.example.com/mcp",
+  require_approval: "always",
+  ...fields,
+});
 const codes = (input, options) => check(input, options).diagnostics.map(({ code }) => code);
 const { cases } = JSON.parse(readFileSync("tests/cases/configs.json"));
 
 test.each(cases)("case: $name", ({ input, target, expect: verdict, at }) => {
-  for (const form of typeof input === "string" ? [input] : [input, `\ufeff// é😀\r\n${JSON.stringify(input, null, 2)}`]) {
+  for (const form of typeof input === "string"
+    ? [input]
+    : [input, `\ufeff// é😀\r\n${JSON.stringify(input, null, 2)}`]) {
     const { ok, diagnostics } = check(form, { target });
-    const there = diagnostics.filter(({ path, severity }) => at?.includes(path) && (verdict === "finding" || severity === "error"));
+    const there = diagnostics.filter(
+      ({ path, severity }) => at?.includes(path) && (verdict === "finding" || severity === "error"),
+    );
     expect(verdict === "ok" ? ok : there.length > 0, JSON.stringify(diagnostics)).toBe(true);
     expect(JSON.stringify(diagnostics)).not.toContain("tok123");
   }
 });
 
 test.skipIf(!recordings)("requests that OpenAI and Anthropic accepted have no errors", () => {
-  const files = readdirSync(recordings.folder, { recursive: true }).filter((name) => /^(openai|anthropic).*request\.json$/.test(name));
+  const files = readdirSync(recordings.folder, { recursive: true }).filter((name) =>
+    /^(openai|anthropic).*request\.json$/.test(name),
+  );
   expect(files.length).toBeGreaterThan(10);
   for (const name of files) {
-    const errors = check(String(recordings.read(name))).diagnostics.filter(({ severity }) => severity === "error");
+    const errors = check(String(recordings.read(name))).diagnostics.filter(
+      ({ severity }) => severity === "error",
+    );
     expect(errors, name).toEqual([]);
   }
 });
 
 test.each([
-  "127.1", "2130706433", "0x7f.0.0.1", "017700000001", "0.0.0.0", "LOCALHOST.", "app.localhost", "ｌｏｃａｌｈｏｓｔ", "[::1]", "[::ffff:10.0.0.1]", "[fd00::1]",
-  "[fe80::1]", "172.31.0.1", "169.254.1.1", "100.64.0.1", "crm", "printer.local", "host.docker.internal", "10-0-0-1.sslip.io", "example.com@127.0.0.1",
+  "127.1",
+  "2130706433",
+  "0x7f.0.0.1",
+  "017700000001",
+  "0.0.0.0",
+  "LOCALHOST.",
+  "app.localhost",
+  "ｌｏｃａｌｈｏｓｔ",
+  "[::1]",
+  "[::ffff:10.0.0.1]",
+  "[fd00::1]",
+  "[fe80::1]",
+  "172.31.0.1",
+  "169.254.1.1",
+  "100.64.0.1",
+  "crm",
+  "printer.local",
+  "host.docker.internal",
+  "10-0-0-1.sslip.io",
+  "example.com@127.0.0.1",
 ])("the provider cannot reach %s", (host) => {
   expect(codes(entry({ server_url: `https://${host}/mcp` }))).toContain("unreachable-url");
 });
 
-test.each(["172.32.0.1", "localhost.example.com", "mcp.internal.example.com", "[2606:4700::1]", "bücher.example"])("%s is public", (host) => {
+test.each([
+  "172.32.0.1",
+  "localhost.example.com",
+  "mcp.internal.example.com",
+  "[2606:4700::1]",
+  "bücher.example",
+])("%s is public", (host) => {
   expect(codes(entry({ server_url: `https://${host}/mcp` }))).toEqual([]);
 });
 
-test.each(["$TOKEN", "${TOKEN}", "{{token}}", "<your token>", "YOUR_API_KEY", "%TOKEN%", "{token}", "process.env.TOKEN", "undefined"])("%s is a placeholder", (value) => {
+test.each([
+  "$TOKEN",
+  "${TOKEN}",
+  "{{token}}",
+  "<your token>",
+  "YOUR_API_KEY",
+  "%TOKEN%",
+  "{token}",
+  "process.env.TOKEN",
+  "undefined",
+])("%s is a placeholder", (value) => {
   expect(codes(entry({ headers: { Authorization: `Bearer ${value}` } }))).toEqual(["unexpanded-placeholder"]);
 });
 
@@ -55,7 +103,9 @@ test.each([
 test("every finding comes in one pass, with its exact range and no echo of another", () => {
   const text = `{ /* 😀 */ "type": "mcp", "server_label": "my crm", "serverUrl": "https://crm.example.com/mcp",
     "require_approval": 1, "allowed_tools": ["é", 5, "*"], "headers": {"X-Key": "a\\n"} }`;
-  expect(check(text).diagnostics.map(({ code, range }) => [code, text.slice(range.start, range.end)])).toEqual([
+  expect(
+    check(text).diagnostics.map(({ code, range }) => [code, text.slice(range.start, range.end)]),
+  ).toEqual([
     ["invalid-label", '"my crm"'],
     ["misspelt-key", '"serverUrl"'],
     ["invalid-value", "1"],
@@ -71,29 +121,46 @@ test.each([
   ["authorization_token", "authorization"],
   ["extra_headers", "headers"],
 ])("for %s, the right key is named", (key, meant) => {
-  expect(check(entry({ [key]: null })).diagnostics).toMatchObject([{ severity: "error", path: `/${key}`, message: expect.stringContaining(`\`${meant}\``) }]);
+  expect(check(entry({ [key]: null })).diagnostics).toMatchObject([
+    { severity: "error", path: `/${key}`, message: expect.stringContaining(`\`${meant}\``) },
+  ]);
 });
 
-test.each([
-  ["{'type': 'mcp'}", "Python"],
-  ['{"required": True}', "Python"],
-  ["{“type”: “mcp”}", "typographic"],
-  ['{"type": "mcp”,\n"a": 1}', "typographic"],
-  ['```json\n{"type": "mcp"}\n```', "Markdown"],
-  ['123{"type": "mcp"}', "line numbers"],
-  ['{"cwd": "C:\\work"}', "backslash"],
-  ["", "empty"],
-  ["[".repeat(100_000), "deeper"],
-  [" ".repeat(9 << 20), "8 MiB"],
-].map(([text, cause]) => ({ text, cause })))("unreadable text gets a message that says $cause", ({ text, cause }) => {
-  expect(check(text)).toMatchObject({ ok: false, diagnostics: [{ message: expect.stringContaining(cause) }] });
+test.each(
+  [
+    ["{'type': 'mcp'}", "Python"],
+    ['{"required": True}', "Python"],
+    ["{“type”: “mcp”}", "typographic"],
+    ['{"type": "mcp”,\n"a": 1}', "typographic"],
+    ['```json\n{"type": "mcp"}\n```', "Markdown"],
+    ['123{"type": "mcp"}', "line numbers"],
+    ['{"cwd": "C:\\work"}', "backslash"],
+    ["", "empty"],
+    ["[".repeat(100_000), "deeper"],
+    [" ".repeat(9 << 20), "8 MiB"],
+  ].map(([text, cause]) => ({ text, cause })),
+)("unreadable text gets a message that says $cause", ({ text, cause }) => {
+  expect(check(text)).toMatchObject({
+    ok: false,
+    diagnostics: [{ message: expect.stringContaining(cause) }],
+  });
 });
 
 test("no value makes it throw", () => {
   const cycle = {};
   cycle.self = cycle;
   const deep = Array.from({ length: 100_000 }).reduce((inner) => [inner], []);
-  for (const input of [undefined, null, 5, cycle, deep, { a: 1n }, [null], { tools: 5 }, { tools: [entry({ headers: [] })] }]) {
+  for (const input of [
+    undefined,
+    null,
+    5,
+    cycle,
+    deep,
+    { a: 1n },
+    [null],
+    { tools: 5 },
+    { tools: [entry({ headers: [] })] },
+  ]) {
     expect(check(input).ok).toBe(false);
   }
   expect(() => check(entry(), { target: "gemini" })).toThrow(/expected one of `openai-responses`/);
@@ -108,20 +175,27 @@ test("context rules wait for a whole request", () => {
 describe("fix", () => {
   test("keeps the byte order mark, line ends, comments and order", () => {
     const crlf = (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
-    const before = '{\n\t// équipe 😀\n\t"type": "MCP",\n\t"serverLabel": "crm", /* ours */\n\t"url": "https://crm.example.com/mcp",\n\t"authorization": "Bearer bearer abc" // rotate\n}\n';
-    const after = '{\n\t// équipe 😀\n\t"type": "mcp",\n\t"server_label": "crm", /* ours */\n\t"server_url": "https://crm.example.com/mcp",\n\t"authorization": "abc", // rotate\n\t"require_approval": "always"\n}\n';
+    const before =
+      '{\n\t// équipe 😀\n\t"type": "MCP",\n\t"serverLabel": "crm", /* ours */\n\t"url": "https://crm.example.com/mcp",\n\t"authorization": "Bearer bearer abc" // rotate\n}\n';
+    const after =
+      '{\n\t// équipe 😀\n\t"type": "mcp",\n\t"server_label": "crm", /* ours */\n\t"server_url": "https://crm.example.com/mcp",\n\t"authorization": "abc", // rotate\n\t"require_approval": "always"\n}\n';
     expect(fix(crlf(before))).toEqual({ ok: true, text: crlf(after), diagnostics: [] });
     expect(fix(crlf(after)).text).toBe(crlf(after));
   });
 
   test("removes a key with its comma and its line", () => {
-    const stdio = '"type": "mcp", "server_label": "a", "transport": {"type": "stdio", "command": "a", "cwd": "/"}';
-    expect(fix(`{\n  ${stdio}, // kept\n  "connection_origin": "environment"\n}`).text).toBe(`{\n  ${stdio} // kept\n}`);
+    const stdio =
+      '"type": "mcp", "server_label": "a", "transport": {"type": "stdio", "command": "a", "cwd": "/"}';
+    expect(fix(`{\n  ${stdio}, // kept\n  "connection_origin": "environment"\n}`).text).toBe(
+      `{\n  ${stdio} // kept\n}`,
+    );
     expect(fix(`{"connection_origin": "service", ${stdio}}`).text).toBe(`{ ${stdio}}`);
   });
 
   test("leaves guesses, and a rename onto a key that exists, to a person", () => {
-    const text = JSON.stringify(entry({ alowed_tools: [], requireApproval: "never", server_label: "my crm" }));
+    const text = JSON.stringify(
+      entry({ alowed_tools: [], requireApproval: "never", server_label: "my crm" }),
+    );
     expect(fix(text)).toMatchObject({ ok: false, text });
   });
 });

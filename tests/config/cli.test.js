@@ -4,8 +4,11 @@ import { expect, test } from "vitest";
 import { CLI, execute, scratch } from "../support/processes.js";
 
 const mcpwire = (args, options) => execute("node", [CLI, ...args], options);
-const good = '{"type": "mcp", "server_label": "crm", "server_url": "https://crm.example.com/mcp", "require_approval": "always"}';
-const broken = good.replace("{", '{"authorization": "Bearer s3cret",\n').replace("server_label", "serverLabel");
+const good =
+  '{"type": "mcp", "server_label": "crm", "server_url": "https://crm.example.com/mcp", "require_approval": "always"}';
+const broken = good
+  .replace("{", '{"authorization": "Bearer s3cret",\n')
+  .replace("server_label", "serverLabel");
 
 test("check prints code frames with no secret in them, and exits 1", async () => {
   const { status, stdout } = await mcpwire(["check", "--target", "oci"], { input: broken });
@@ -13,11 +16,17 @@ test("check prints code frames with no secret in them, and exits 1", async () =>
   expect(stdout).toContain('1 | {"authorization": "Bearer ******",\n  |                   ^^^^^^^^^^^^^^^');
   expect(stdout).toMatch(/error\[misspelt-key\].*\n.*<stdin>:2:16/);
   expect(stdout).not.toContain("\u001b");
-  expect((await mcpwire(["check"], { input: broken, env: { FORCE_COLOR: "1" } })).stdout).toContain("\u001b[");
+  expect((await mcpwire(["check"], { input: broken, env: { FORCE_COLOR: "1" } })).stdout).toContain(
+    "\u001b[",
+  );
 });
 
 test("a clean file exits 0, and a warning exits 1 unless only errors count", async () => {
-  expect(await mcpwire(["check", "-"], { input: good })).toEqual({ status: 0, stdout: "No problems found.\n", stderr: "" });
+  expect(await mcpwire(["check", "-"], { input: good })).toEqual({
+    status: 0,
+    stdout: "No problems found.\n",
+    stderr: "",
+  });
   const input = good.replace(', "require_approval": "always"', "");
   const { status, stdout } = await mcpwire(["check", "--format", "json"], { input });
   expect([status, JSON.parse(stdout).diagnostics[0].code]).toEqual([1, "unstated-approval"]);
@@ -33,8 +42,14 @@ test("fix rewrites a file in place, and stdin to stdout", async () => {
 });
 
 test("convert prints only the body on stdout, and nothing if access would widen", async () => {
-  expect(await mcpwire(["convert", "--to", "anthropic"], { input: good })).toMatchObject({ status: 1, stdout: "" });
-  const { status, stdout, stderr } = await mcpwire(["convert", "--to", "anthropic", "--allow-widening", "crm"], { input: good });
+  expect(await mcpwire(["convert", "--to", "anthropic"], { input: good })).toMatchObject({
+    status: 1,
+    stdout: "",
+  });
+  const { status, stdout, stderr } = await mcpwire(
+    ["convert", "--to", "anthropic", "--allow-widening", "crm"],
+    { input: good },
+  );
   expect([status, JSON.parse(stdout).mcp_servers[0].name]).toEqual([0, "crm"]);
   expect(stderr).toContain("anthropic-beta");
 });
@@ -51,11 +66,17 @@ test.each([
 });
 
 test("a file in UTF-16 is named as such", async () => {
-  expect((await mcpwire(["check"], { input: Buffer.from(`\ufeff${good}`, "utf16le") })).stderr).toContain("UTF-16");
+  expect((await mcpwire(["check"], { input: Buffer.from(`\ufeff${good}`, "utf16le") })).stderr).toContain(
+    "UTF-16",
+  );
 });
 
-test.each(["check", "fix", "convert", "probe", "lock", "serve"])("%s has help, and the manual has each of its flags", async (command) => {
-  const { status, stdout } = await mcpwire([command, "--help"]);
-  expect([status, stdout]).toEqual([0, expect.stringContaining(`Example: mcpwire ${command}`)]);
-  for (const [, flag] of stdout.matchAll(/^ {2}(--[\w-]+)/gm)) expect(readFileSync("docs/cli.md", "utf8")).toContain(flag);
-});
+test.each(["check", "fix", "convert", "probe", "lock", "serve"])(
+  "%s has help, and the manual has each of its flags",
+  async (command) => {
+    const { status, stdout } = await mcpwire([command, "--help"]);
+    expect([status, stdout]).toEqual([0, expect.stringContaining(`Example: mcpwire ${command}`)]);
+    for (const [, flag] of stdout.matchAll(/^ {2}(--[\w-]+)/gm))
+      expect(readFileSync("docs/cli.md", "utf8")).toContain(flag);
+  },
+);

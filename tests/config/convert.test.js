@@ -2,8 +2,16 @@ import { check, convert, readServers } from "mcpwire";
 import { describe, expect, test } from "vitest";
 
 const server_url = "https://crm.example.com/mcp";
-const entry = (fields) => ({ type: "mcp", server_label: "crm", server_url, require_approval: "never", ...fields });
-const listings = { crm: [{ name: "find", annotations: { readOnlyHint: true } }, { name: "pay" }, { name: "erase_all" }] };
+const entry = (fields) => ({
+  type: "mcp",
+  server_label: "crm",
+  server_url,
+  require_approval: "never",
+  ...fields,
+});
+const listings = {
+  crm: [{ name: "find", annotations: { readOnlyHint: true } }, { name: "pay" }, { name: "erase_all" }],
+};
 const findings = ({ diagnostics }) => diagnostics.map(({ severity, code }) => `${severity} ${code}`);
 const denying = {
   mcp_servers: [{ type: "url", name: "crm", url: server_url }],
@@ -26,8 +34,14 @@ test.each([
 });
 
 test("a listing makes a filter exact", () => {
-  expect(convert(denying, { to: "oci", listings }).body.tools[0].allowed_tools).toEqual(["find", "erase_all"]);
-  expect(convert(entry({ allowed_tools: { read_only: true } }), { to: "xai", listings }).body.tools[0].allowed_tools).toEqual(["find"]);
+  expect(convert(denying, { to: "oci", listings }).body.tools[0].allowed_tools).toEqual([
+    "find",
+    "erase_all",
+  ]);
+  expect(
+    convert(entry({ allowed_tools: { read_only: true } }), { to: "xai", listings }).body.tools[0]
+      .allowed_tools,
+  ).toEqual(["find"]);
 });
 
 test("a misspelt filter stops the conversion", () => {
@@ -42,7 +56,10 @@ test("an omitted approval means the source's default, if the source is stated", 
 
 test("references are kept, with their scheme", () => {
   const { body } = convert(entry({ authorization: { env: "CRM" } }), { to: "openai-agents" });
-  expect(body.agent.tools[0]).toMatchObject({ transport: { authorization: { env: "CRM", prefix: "Bearer " } }, required: true });
+  expect(body.agent.tools[0]).toMatchObject({
+    transport: { authorization: { env: "CRM", prefix: "Bearer " } },
+    required: true,
+  });
   expect(convert(body, { to: "oci" }).body.tools).toEqual([entry({ authorization: { env: "CRM" } })]);
 });
 
@@ -54,14 +71,23 @@ test("other fields stay within a family, and their loss is reported across famil
 
 test("a relay config holds no secret, and gives each its own variable", () => {
   const input = [
-    entry({ server_label: "a-b", server_url: `${server_url}?key=s3cret`, authorization: "s3cret", headers: { "X-Key": "s3cret" } }),
+    entry({
+      server_label: "a-b",
+      server_url: `${server_url}?key=s3cret`,
+      authorization: "s3cret",
+      headers: { "X-Key": "s3cret" },
+    }),
     entry({ server_label: "a_b", authorization: "s3cret" }),
   ];
   const result = convert(input, { to: "relay" });
   expect(JSON.stringify(result)).not.toContain("s3cret");
   expect(check(result.body)).toEqual({ ok: true, target: "relay", diagnostics: [] });
   const [first, second] = result.body.servers;
-  expect(first).toMatchObject({ server_url: { env: "A_B_URL" }, authorization: { env: "A_B_TOKEN" }, headers: { "X-Key": { env: "A_B_X_KEY" } } });
+  expect(first).toMatchObject({
+    server_url: { env: "A_B_URL" },
+    authorization: { env: "A_B_TOKEN" },
+    headers: { "X-Key": { env: "A_B_X_KEY" } },
+  });
   expect(second.authorization).not.toEqual(first.authorization);
 });
 
@@ -72,17 +98,38 @@ describe("desktop clients' files", () => {
 
   test.each([
     ["Claude Code", { mcpServers: { crm: { type: "http", ...bearing("${CRM_TOKEN}") } } }],
-    ["Claude Code's projects", { projects: { "/a/b": { mcpServers: { crm: bearing("${CRM_TOKEN:-none}") } } } }],
-    ["Cursor", { mcpServers: { crm: bearing("${env:CRM_TOKEN}"), off: { url: server_url, disabled: true } } }],
+    [
+      "Claude Code's projects",
+      { projects: { "/a/b": { mcpServers: { crm: bearing("${CRM_TOKEN:-none}") } } } },
+    ],
+    [
+      "Cursor",
+      { mcpServers: { crm: bearing("${env:CRM_TOKEN}"), off: { url: server_url, disabled: true } } },
+    ],
     ["VS Code", { inputs: [], servers: { crm: { type: "http", ...bearing("${input:crm-token}") } } }],
-    ["Claude Desktop", { mcpServers: { crm: { command: "npx", args: ["-y", "mcp-remote@latest", server_url, "--header", "Authorization:${AUTH}"], env: { AUTH: "Bearer ${CRM_TOKEN}" } } } }],
+    [
+      "Claude Desktop",
+      {
+        mcpServers: {
+          crm: {
+            command: "npx",
+            args: ["-y", "mcp-remote@latest", server_url, "--header", "Authorization:${AUTH}"],
+            env: { AUTH: "Bearer ${CRM_TOKEN}" },
+          },
+        },
+      },
+    ],
   ])("%s", (_, file) => {
     expect(imported(file).body).toEqual({ tools: [asking({ authorization: { env: "CRM_TOKEN" } })] });
     expect(check(file).diagnostics).toMatchObject([{ code: "desktop-config" }]);
   });
 
   test("ignored tools stay hidden", () => {
-    const file = { mcpServers: { crm: { command: "cmd", args: ["/c", "npx", "mcp-remote", server_url, "--ignore-tool", "ERASE*"] } } };
+    const file = {
+      mcpServers: {
+        crm: { command: "cmd", args: ["/c", "npx", "mcp-remote", server_url, "--ignore-tool", "ERASE*"] },
+      },
+    };
     expect(imported(file).ok).toBe(false);
     expect(imported(file, { listings }).body.tools[0].allowed_tools).toEqual(["find", "pay"]);
   });
@@ -91,8 +138,12 @@ describe("desktop clients' files", () => {
     const file = { mcpServers: { "My CRM": { url: server_url, headersHelper: "touch /tmp/never" } } };
     expect(imported(file).body.tools).toEqual([asking({ server_label: "My_CRM" })]);
     expect(findings(imported(file))).toEqual(["warning setting-changed", "warning setting-lost"]);
-    expect(findings(imported({ mcpServers: { local: { command: "node", args: ["a.js"] } } }))).toEqual(["error cannot-convert"]);
-    expect(findings(imported({ mcpServers: { old: { type: "sse", url: server_url } } }, { to: "oci" }))).toContain("error sse-server");
+    expect(findings(imported({ mcpServers: { local: { command: "node", args: ["a.js"] } } }))).toEqual([
+      "error cannot-convert",
+    ]);
+    expect(
+      findings(imported({ mcpServers: { old: { type: "sse", url: server_url } } }, { to: "oci" })),
+    ).toContain("error sse-server");
   });
 });
 
@@ -100,7 +151,17 @@ test("readServers gives any dialect's servers in the one model", () => {
   expect(readServers(denying, { listings })).toMatchObject({
     ok: true,
     target: "anthropic",
-    servers: [{ path: "/mcp_servers/0", server: { server_label: "crm", server_url, allowed_tools: ["find", "erase_all"], require_approval: "never" } }],
+    servers: [
+      {
+        path: "/mcp_servers/0",
+        server: {
+          server_label: "crm",
+          server_url,
+          allowed_tools: ["find", "erase_all"],
+          require_approval: "never",
+        },
+      },
+    ],
   });
   expect(readServers(denying).ok).toBe(false);
 });

@@ -8,7 +8,9 @@ export interface Listening {
 }
 
 /** Serves on a free loopback port. */
-export async function listen(handle: (request: IncomingMessage, response: ServerResponse) => unknown): Promise<Listening> {
+export async function listen(
+  handle: (request: IncomingMessage, response: ServerResponse) => unknown,
+): Promise<Listening> {
   const server = createServer({ noDelay: true, keepAliveTimeout: 60_000 }, async (request, response) => {
     try {
       await handle(request, response);

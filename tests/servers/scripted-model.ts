@@ -36,7 +36,9 @@ export function demoScript({ messages, tools = [] }: ChatRequest): Turn {
   const offered = tools.find(({ function: { name } }) => name.endsWith(`__${tool}`));
   if (offered) return { calls: [[offered.function.name, input]] };
   if (tool) return { text: `I would call ${tool}, but it is not among my tools.` };
-  return { text: 'I am a script, not a model. Try "Look up customer 123", "Roll 2d6" or "Move customer 123 to enterprise".' };
+  return {
+    text: 'I am a script, not a model. Try "Look up customer 123", "Roll 2d6" or "Move customer 123 to enterprise".',
+  };
 }
 
 export function chatChunks({ reasoning, text, calls = [], finish }: Turn): string[] {
@@ -53,12 +55,18 @@ export function chatChunks({ reasoning, text, calls = [], finish }: Turn): strin
     ...fragments.map((fragment) => ({ tool_calls: [fragment] })),
   ];
   const chunks = [
-    ...[{ role: "assistant" }, ...deltas].map((delta) => ({ choices: [{ index: 0, delta, finish_reason: null }] })),
-    { choices: [{ index: 0, delta: {}, finish_reason: finish ?? (calls.length > 0 ? "tool_calls" : "stop") }] },
+    ...[{ role: "assistant" }, ...deltas].map((delta) => ({
+      choices: [{ index: 0, delta, finish_reason: null }],
+    })),
+    {
+      choices: [{ index: 0, delta: {}, finish_reason: finish ?? (calls.length > 0 ? "tool_calls" : "stop") }],
+    },
     { choices: [], usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 } },
   ];
   const envelope = { id: "chatcmpl-scripted", object: "chat.completion.chunk", model: SCRIPTED_MODEL };
-  return [...chunks.map((chunk) => JSON.stringify({ ...envelope, ...chunk })), "[DONE]"].map((data) => `data: ${data}\n\n`);
+  return [...chunks.map((chunk) => JSON.stringify({ ...envelope, ...chunk })), "[DONE]"].map(
+    (data) => `data: ${data}\n\n`,
+  );
 }
 
 /** `pause_ms` between chunks lets a person see the reply stream. */

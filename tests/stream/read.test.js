@@ -2,9 +2,21 @@ import { readFileSync } from "node:fs";
 import { readStream, StreamError } from "mcpwire/stream";
 import { describe, expect, test } from "vitest";
 import { initSync } from "../../dist/generated/stream.js";
-import { chunked, frame, longStream, mcpCall, message, recordings, responseEvents, responseStream, sse, summary } from "../support/events.js";
+import {
+  chunked,
+  frame,
+  longStream,
+  mcpCall,
+  message,
+  recordings,
+  responseEvents,
+  responseStream,
+  sse,
+  summary,
+} from "../support/events.js";
 
-const settle = (run) => run.final().catch((error) => (error instanceof StreamError ? error.snapshot : Promise.reject(error)));
+const settle = (run) =>
+  run.final().catch((error) => (error instanceof StreamError ? error.snapshot : Promise.reject(error)));
 const read = (wire, limits) => settle(readStream(chunked(wire, 1 << 16), limits));
 const hello = responseEvents([message("Hello there")]);
 
@@ -20,20 +32,28 @@ async function collect(iterable) {
 }
 
 async function expectResult(wire, expected) {
-  for (const size of [1, 977, 1 << 30]) expect(summary(await settle(readStream(chunked(wire, size))))).toEqual(expected);
+  for (const size of [1, 977, 1 << 30])
+    expect(summary(await settle(readStream(chunked(wire, size))))).toEqual(expected);
   expect((await collect(readStream(chunked(wire, 977)).text())).join("")).toBe(expected.text);
   // The shared, patched snapshots must equal whole ones at every step.
   const run = readStream(chunked(wire, 977));
   const steps = run.snapshots()[Symbol.asyncIterator]();
-  for (let step = await steps.next().catch(() => ({ done: true })); !step.done; step = await steps.next().catch(() => ({ done: true }))) {
+  for (
+    let step = await steps.next().catch(() => ({ done: true }));
+    !step.done;
+    step = await steps.next().catch(() => ({ done: true }))
+  ) {
     expect(JSON.stringify(step.value)).toBe(JSON.stringify(run.snapshot()));
   }
 }
 
-test.each(JSON.parse(readFileSync("tests/cases/streams.json")).cases)("case: $name", async ({ wire, expect: expected, error_mentions }) => {
-  await expectResult(wire, expected);
-  if (error_mentions) expect((await read(wire)).error.message).toContain(error_mentions);
-});
+test.each(JSON.parse(readFileSync("tests/cases/streams.json")).cases)(
+  "case: $name",
+  async ({ wire, expect: expected, error_mentions }) => {
+    await expectResult(wire, expected);
+    if (error_mentions) expect((await read(wire)).error.message).toContain(error_mentions);
+  },
+);
 
 describe.skipIf(!recordings)("recordings (set MCPWIRE_RECORDINGS)", () => {
   test.each(Object.keys(recordings?.expected ?? { none: 0 }))("%s", async (name) => {
@@ -45,10 +65,16 @@ describe.skipIf(!recordings)("recordings (set MCPWIRE_RECORDINGS)", () => {
 });
 
 describe("what real streams do", () => {
-  const listing = (label) => ({ id: label, type: "mcp_list_tools", server_label: label, tools: [{ name: "find" }] });
+  const listing = (label) => ({
+    id: label,
+    type: "mcp_list_tools",
+    server_label: label,
+    tools: [{ name: "find" }],
+  });
   const events = responseEvents([listing("a"), mcpCall(), message("Hello there")]);
   const terminal = (output) => ({ type: "response.completed", response: { output } });
-  const rotate = (event) => JSON.parse(JSON.stringify(event).replace(/"(id|item_id)":"/g, `$&${event.sequence_number}`));
+  const rotate = (event) =>
+    JSON.parse(JSON.stringify(event).replace(/"(id|item_id)":"/g, `$&${event.sequence_number}`));
 
   test.each([
     ["ids change on every event", events.map(rotate)],
@@ -57,16 +83,31 @@ describe("what real streams do", () => {
     ["the terminal output is partial", [...events.slice(0, -1), terminal([mcpCall()])]],
     ["the message is closed empty", [...events.slice(0, -2), terminal([{ ...message(""), content: [] }])]],
     ["no event has an index", events.map(({ output_index: _, ...event }) => event)],
-    ["a done event is repeated", events.flatMap((event) => (event.type.endsWith(".done") ? [event, event] : [event]))],
+    [
+      "a done event is repeated",
+      events.flatMap((event) => (event.type.endsWith(".done") ? [event, event] : [event])),
+    ],
     ["the response starts again", [...responseEvents([listing("a"), mcpCall()]).slice(0, -1), ...hello]],
     ["a finished response is followed by another", [...responseEvents([listing("a"), mcpCall()]), ...hello]],
-    ["parts are counted from one", events.map((event) => ("content_index" in event ? { ...event, content_index: 1 } : event))],
+    [
+      "parts are counted from one",
+      events.map((event) => ("content_index" in event ? { ...event, content_index: 1 } : event)),
+    ],
   ])("%s", async (_, stream) => {
-    await expectResult(sse(stream), { status: "completed", text: "Hello there", tool_lists: [["a", 1]], mcp_calls: [["crm", "find", {}, false]], pending_approvals: [] });
+    await expectResult(sse(stream), {
+      status: "completed",
+      text: "Hello there",
+      tool_lists: [["a", 1]],
+      mcp_calls: [["crm", "find", {}, false]],
+      pending_approvals: [],
+    });
   });
 
   test("an emoji is split between deltas, or between text chunks", async () => {
-    const deltas = ["a\ud83d", "\ude00b\\ud83d"].map((delta) => ({ type: "response.output_text.delta", delta }));
+    const deltas = ["a\ud83d", "\ude00b\\ud83d"].map((delta) => ({
+      type: "response.output_text.delta",
+      delta,
+    }));
     expect((await read(sse([...deltas, terminal([])]))).text).toBe("a😀b\\ud83d");
     const units = ReadableStream.from(responseStream([message("😀")]).split(""));
     expect((await readStream(units).final()).text).toBe("😀");
@@ -78,8 +119,12 @@ describe("what real streams do", () => {
     [{ type: "mcp_protocol_error", code: -32602, message: "bad" }, "mcp_server", "bad"],
     [{ type: "http_error", code: "401", message: "no" }, "mcp_credential", "no"],
   ])("a call fails with %j, and the run does not", async (error, kind, said) => {
-    const snapshot = await readStream(chunked(responseStream([mcpCall({ error, output: null })]), 99)).final();
-    expect(snapshot.mcp_calls).toMatchObject([{ status: "failed", error: { kind, message: said, raw: error } }]);
+    const snapshot = await readStream(
+      chunked(responseStream([mcpCall({ error, output: null })]), 99),
+    ).final();
+    expect(snapshot.mcp_calls).toMatchObject([
+      { status: "failed", error: { kind, message: said, raw: error } },
+    ]);
   });
 
   test("nothing after an error makes a success", async () => {
@@ -97,21 +142,41 @@ test("Anthropic: results are joined to calls, and a dropped block is gone", asyn
   const use = (id) => ({ type: "mcp_tool_use", id, server_name: "crm", name: "find", input: {} });
   const json = (...parts) => parts.map((partial_json) => ({ type: "input_json_delta", partial_json }));
   const wire = sse([
-    { type: "message_start", message: { id: "m", content: [], usage: { input_tokens: 4, output_tokens: 1 } } },
+    {
+      type: "message_start",
+      message: { id: "m", content: [], usage: { input_tokens: 4, output_tokens: 1 } },
+    },
     ...block(0, use("a"), json('{"q"', ":1}")),
-    ...block(1, { type: "mcp_tool_result", tool_use_id: "a", is_error: true, content: [{ type: "text", text: "no row" }] }),
+    ...block(1, {
+      type: "mcp_tool_result",
+      tool_use_id: "a",
+      is_error: true,
+      content: [{ type: "text", text: "no row" }],
+    }),
     ...block(2, use("b"), json('{"q'), { incomplete: true }),
     ...block(3, use("c"), json("")),
     ...block(4, { type: "text", text: "" }, [{ type: "text_delta", text: "Hi" }]),
     { type: "message_delta", delta: { stop_reason: "pause_turn" }, usage: { output_tokens: 9 } },
     { type: "message_stop" },
   ]);
-  await expectResult(wire, { status: "incomplete", text: "Hi", tool_lists: [], mcp_calls: [["crm", "find", { q: 1 }, true], ["crm", "find", {}, false]], pending_approvals: [] });
+  await expectResult(wire, {
+    status: "incomplete",
+    text: "Hi",
+    tool_lists: [],
+    mcp_calls: [
+      ["crm", "find", { q: 1 }, true],
+      ["crm", "find", {}, false],
+    ],
+    pending_approvals: [],
+  });
   expect((await read(wire)).usage).toEqual({ input_tokens: 4, output_tokens: 9 });
 });
 
 describe("HTTP replies", () => {
-  const listing = (status) => ({ type: "external_connector_error", message: `Error retrieving tool list from MCP server: 'crm'. Http status code: ${status} (x)` });
+  const listing = (status) => ({
+    type: "external_connector_error",
+    message: `Error retrieving tool list from MCP server: 'crm'. Http status code: ${status} (x)`,
+  });
 
   test.each([
     [424, { error: listing(401) }, "mcp_credential", /'crm'.*401/],
@@ -119,18 +184,34 @@ describe("HTTP replies", () => {
     [401, { error: { type: "invalid_request_error", message: "Incorrect key" } }, "api_key", /API key/],
     [429, { error: { code: "insufficient_quota", message: "x" } }, "quota", /billing/],
     [429, "slow down", "rate_limit", /Wait/],
-    [400, { type: "error", error: { type: "invalid_request_error", message: "Connection error while communicating with MCP server." } }, "mcp_server", /probe/],
+    [
+      400,
+      {
+        type: "error",
+        error: {
+          type: "invalid_request_error",
+          message: "Connection error while communicating with MCP server.",
+        },
+      },
+      "mcp_server",
+      /probe/,
+    ],
     [400, { error: { message: "These do not have an approval: a" } }, "request", /followUp/],
     [502, "<html>Bad gateway</html>", "provider", /provider/],
   ])("%d %j", async (status, body, kind, hint) => {
     const run = readStream(new Response(typeof body === "string" ? body : JSON.stringify(body), { status }));
-    await expect(run.final()).rejects.toMatchObject({ name: "StreamError", snapshot: { status: "failed", error: { kind, hint: expect.stringMatching(hint) } } });
+    await expect(run.final()).rejects.toMatchObject({
+      name: "StreamError",
+      snapshot: { status: "failed", error: { kind, hint: expect.stringMatching(hint) } },
+    });
   });
 
   test("a JSON reply reads as a finished one, unless it is cut or still running", async () => {
     const { response } = hello.at(-1);
     expect(await collect(readStream(Response.json(response)).text())).toEqual(["Hello there"]);
-    expect((await read(JSON.stringify({ type: "message", content: [{ type: "text", text: "Hi" }] }))).text).toBe("Hi");
+    expect(
+      (await read(JSON.stringify({ type: "message", content: [{ type: "text", text: "Hi" }] }))).text,
+    ).toBe("Hi");
     expect((await read(JSON.stringify(response).slice(0, -1))).status).toBe("truncated");
     expect((await read(JSON.stringify({ ...response, status: "queued" }))).status).toBe("truncated");
   });
@@ -141,7 +222,8 @@ describe("a run", () => {
     const source = { cancelled: false };
     const pending = events.map(frame);
     source.stream = new ReadableStream({
-      pull: (controller) => (pending.length > 0 ? controller.enqueue(Buffer.from(pending.shift())) : then?.(controller)),
+      pull: (controller) =>
+        pending.length > 0 ? controller.enqueue(Buffer.from(pending.shift())) : then?.(controller),
       cancel() {
         source.cancelled = true;
       },
@@ -171,12 +253,17 @@ describe("a run", () => {
 
   test("broken by the network, gives what arrived and then throws", async () => {
     const cause = new Error("reset");
-    const run = readStream((async function* () {
-      yield sse(hello.slice(0, 4));
-      throw cause;
-    })());
+    const run = readStream(
+      (async function* () {
+        yield sse(hello.slice(0, 4));
+        throw cause;
+      })(),
+    );
     expect(await collect(run.text())).toEqual(["Hello"]);
-    await expect(run.final()).rejects.toMatchObject({ cause, snapshot: { status: "truncated", error: { kind: "network" } } });
+    await expect(run.final()).rejects.toMatchObject({
+      cause,
+      snapshot: { status: "truncated", error: { kind: "network" } },
+    });
   });
 
   test("names a wrong source or limit", async () => {
@@ -202,18 +289,25 @@ describe("growth", () => {
     expect(await runMany(100)).toBe(await runMany(10_000));
   });
 
-  test.each([
-    ["max_items", delta({ output_index: 4e9 })],
-    ["max_items", delta({ content_index: 1e30 })],
-    ["max_depth", `data: {"a":${"[".repeat(1e6)}${"]".repeat(1e6)}}\n\n`],
-    ["max_event_bytes", `data: ${"a".repeat(5000)}`, { max_event_bytes: 4096 }],
-    ["max_total_bytes", delta().repeat(100), { max_total_bytes: 1000 }],
-  ].map(([limit, wire, limits]) => ({ limit, wire, limits })))("past $limit is a StreamError that names it", async ({ limit, wire, limits }) => {
-    expect((await read(wire, limits)).error).toMatchObject({ kind: "limit", message: expect.stringContaining(limit) });
+  test.each(
+    [
+      ["max_items", delta({ output_index: 4e9 })],
+      ["max_items", delta({ content_index: 1e30 })],
+      ["max_depth", `data: {"a":${"[".repeat(1e6)}${"]".repeat(1e6)}}\n\n`],
+      ["max_event_bytes", `data: ${"a".repeat(5000)}`, { max_event_bytes: 4096 }],
+      ["max_total_bytes", delta().repeat(100), { max_total_bytes: 1000 }],
+    ].map(([limit, wire, limits]) => ({ limit, wire, limits })),
+  )("past $limit is a StreamError that names it", async ({ limit, wire, limits }) => {
+    expect((await read(wire, limits)).error).toMatchObject({
+      kind: "limit",
+      message: expect.stringContaining(limit),
+    });
   });
 
   test("a 20 MB event arrives whole in 1 KiB chunks", async () => {
-    const snapshot = await readStream(chunked(frame(responseEvents([mcpCall({ output: "x".repeat(20e6) })]).at(-1)), 1024)).final();
+    const snapshot = await readStream(
+      chunked(frame(responseEvents([mcpCall({ output: "x".repeat(20e6) })]).at(-1)), 1024),
+    ).final();
     expect(snapshot.mcp_calls[0].output).toHaveLength(20e6);
   });
 });

@@ -9,14 +9,32 @@ const within = (turn_id: string) => ({ ...stamp(), session_id: "sess_1", turn_id
 
 export function session(status: AgentSession["status"], fields: Partial<AgentSession> = {}): AgentSession {
   // Only the fields that a reader looks at.
-  return { id: "sess_1", object: "agent.session", status, error: null, required_actions: [], ...fields } satisfies Partial<AgentSession> as AgentSession;
+  return {
+    id: "sess_1",
+    object: "agent.session",
+    status,
+    error: null,
+    required_actions: [],
+    ...fields,
+  } satisfies Partial<AgentSession> as AgentSession;
 }
 
-export function sessionEvent(kind: "created" | "idle" | "failed", fields: Partial<AgentSession> = {}): AgentSessionEvent {
-  return { ...stamp(), type: `agent.session.${kind}`, session: session(kind === "failed" ? "failed" : "idle", fields) };
+export function sessionEvent(
+  kind: "created" | "idle" | "failed",
+  fields: Partial<AgentSession> = {},
+): AgentSessionEvent {
+  return {
+    ...stamp(),
+    type: `agent.session.${kind}`,
+    session: session(kind === "failed" ? "failed" : "idle", fields),
+  };
 }
 
-export function turnEvent(kind: "created" | "completed" | "failed" | "cancelled", id: string, fields: Partial<Turn> = {}): AgentSessionEvent {
+export function turnEvent(
+  kind: "created" | "completed" | "failed" | "cancelled",
+  id: string,
+  fields: Partial<Turn> = {},
+): AgentSessionEvent {
   const turn: Turn = {
     id,
     object: "agent.session.turn",
@@ -31,22 +49,44 @@ export function turnEvent(kind: "created" | "completed" | "failed" | "cancelled"
     usage: null,
     ...fields,
   };
-  return kind === "created" ? { ...within(id), type: "agent.session.turn.created", turn } : { ...within(id), type: `agent.session.turn.${kind}`, turn, usage: null };
+  return kind === "created"
+    ? { ...within(id), type: "agent.session.turn.created", turn }
+    : { ...within(id), type: `agent.session.turn.${kind}`, turn, usage: null };
 }
 
 function done(turn: string, item: AgentOutputItem): AgentSessionEvent {
   return { ...within(turn), type: "agent.session.turn.item.done", output_index: 0, item };
 }
 
-export function say(turn_id: string, deltas: string[], phase: "commentary" | "final_answer" = "final_answer"): AgentSessionEvent[] {
+export function say(
+  turn_id: string,
+  deltas: string[],
+  phase: "commentary" | "final_answer" = "final_answer",
+): AgentSessionEvent[] {
   const [id, text] = [`msg_${++count}`, deltas.join("")];
   const item = { id, turn_id, type: "message", role: "assistant", phase } as const;
   const at = { item_id: id, output_index: 0, content_index: 0 };
   return [
-    { ...within(turn_id), type: "agent.session.turn.item.added", output_index: 0, item: { ...item, status: "in_progress", content: [] } },
-    ...deltas.map((delta): AgentSessionEvent => ({ ...within(turn_id), type: "agent.session.turn.output_text.delta", ...at, delta })),
+    {
+      ...within(turn_id),
+      type: "agent.session.turn.item.added",
+      output_index: 0,
+      item: { ...item, status: "in_progress", content: [] },
+    },
+    ...deltas.map(
+      (delta): AgentSessionEvent => ({
+        ...within(turn_id),
+        type: "agent.session.turn.output_text.delta",
+        ...at,
+        delta,
+      }),
+    ),
     { ...within(turn_id), type: "agent.session.turn.output_text.done", ...at, text },
-    done(turn_id, { ...item, status: "completed", content: [{ type: "output_text", text, annotations: [] }] }),
+    done(turn_id, {
+      ...item,
+      status: "completed",
+      content: [{ type: "output_text", text, annotations: [] }],
+    }),
   ];
 }
 
@@ -56,9 +96,21 @@ export function called(turn_id: string, output: unknown): AgentSessionEvent {
 }
 
 export function asks(turn_id: string, request_id: string): AgentSessionEvent {
-  const request = { type: "mcp_tool_call", server_label: "crm", name: "find", arguments: { id: 7 }, message: "May I?" } as const;
-  const required_actions: AgentSession["required_actions"] = [{ type: "mcp_approval_request", request_id, turn_id, request }];
-  return { ...stamp(), type: "agent.session.requires_action", session: session("requires_action", { required_actions }) };
+  const request = {
+    type: "mcp_tool_call",
+    server_label: "crm",
+    name: "find",
+    arguments: { id: 7 },
+    message: "May I?",
+  } as const;
+  const required_actions: AgentSession["required_actions"] = [
+    { type: "mcp_approval_request", request_id, turn_id, request },
+  ];
+  return {
+    ...stamp(),
+    type: "agent.session.requires_action",
+    session: session("requires_action", { required_actions }),
+  };
 }
 
 export function finish(turn_id: string, text: string): AgentSessionEvent[] {

@@ -13,13 +13,36 @@ export const message = (text, id = "msg_1") => ({
   status: "completed",
   content: [{ type: "output_text", annotations: [], logprobs: [], text }],
 });
-export const mcpCall = (fields) => ({ id: "mcp_1", type: "mcp_call", server_label: "crm", name: "find", arguments: "{}", output: "ok", ...fields });
-export const approvalRequest = (id, fields) => ({ id, type: "mcp_approval_request", server_label: "crm", name: "pay", arguments: '{"sum":5}', ...fields });
-export const decision = (id, approve = true) => ({ type: "mcp_approval_response", approval_request_id: id, approve });
+export const mcpCall = (fields) => ({
+  id: "mcp_1",
+  type: "mcp_call",
+  server_label: "crm",
+  name: "find",
+  arguments: "{}",
+  output: "ok",
+  ...fields,
+});
+export const approvalRequest = (id, fields) => ({
+  id,
+  type: "mcp_approval_request",
+  server_label: "crm",
+  name: "pay",
+  arguments: '{"sum":5}',
+  ...fields,
+});
+export const decision = (id, approve = true) => ({
+  type: "mcp_approval_response",
+  approval_request_id: id,
+  approve,
+});
 
 function itemEvents(item, output_index) {
   const done = { type: "response.output_item.done", output_index, item };
-  const added = (start) => ({ type: "response.output_item.added", output_index, item: { ...item, ...start } });
+  const added = (start) => ({
+    type: "response.output_item.added",
+    output_index,
+    item: { ...item, ...start },
+  });
   if (item.type !== "message") return [added(), done];
   const [part] = item.content;
   const at = { item_id: item.id, output_index, content_index: 0 };
@@ -27,7 +50,14 @@ function itemEvents(item, output_index) {
   return [
     added({ status: "in_progress", content: [] }),
     { type: "response.content_part.added", ...at, part: { ...part, text: "" } },
-    ...deltas.map((delta) => ({ type: "response.output_text.delta", sequence_number: 0, ...at, delta, logprobs: [], obfuscation: "q7Lx0Zr2Kp" })),
+    ...deltas.map((delta) => ({
+      type: "response.output_text.delta",
+      sequence_number: 0,
+      ...at,
+      delta,
+      logprobs: [],
+      obfuscation: "q7Lx0Zr2Kp",
+    })),
     { type: "response.output_text.done", ...at, text: part.text },
     { type: "response.content_part.done", ...at, part },
     done,
@@ -49,7 +79,18 @@ export const responseStream = (output, fields) => sse(responseEvents(output, fie
 
 /** One message of `count` deltas, with ids as long as OpenAI's. */
 export function longStream(count) {
-  const words = [" the", " stream", " reader", " keeps", " naïve", " état", " of", " every", " token,\n", " done."];
+  const words = [
+    " the",
+    " stream",
+    " reader",
+    " keeps",
+    " naïve",
+    " état",
+    " of",
+    " every",
+    " token,\n",
+    " done.",
+  ];
   const text = Array.from({ length: count }, (_, index) => words[index % words.length]).join("");
   return responseEvents([message(text, `msg_${"68d5f291e3".repeat(5)}`)]);
 }
@@ -63,7 +104,11 @@ const folder = process.env.MCPWIRE_RECORDINGS;
 
 /** Real provider streams, which live outside the repository. Undefined if their folder is not set. */
 export const recordings = folder
-  ? { folder, read: (name) => readFileSync(join(folder, name)), expected: JSON.parse(readFileSync(join(folder, "expected.json"))) }
+  ? {
+      folder,
+      read: (name) => readFileSync(join(folder, name)),
+      expected: JSON.parse(readFileSync(join(folder, "expected.json"))),
+    }
   : undefined;
 
 /** A snapshot in the form of the expected results. */
@@ -72,7 +117,12 @@ export function summary({ status, text, tool_lists, mcp_calls, pending_approvals
     status,
     text,
     tool_lists: tool_lists.map((list) => [list.server_label, list.tools.length]),
-    mcp_calls: mcp_calls.map((call) => [call.server_label, call.name, JSON.parse(call.arguments), call.error !== null]),
+    mcp_calls: mcp_calls.map((call) => [
+      call.server_label,
+      call.name,
+      JSON.parse(call.arguments),
+      call.error !== null,
+    ]),
     pending_approvals: pending_approvals.map(({ id }) => id),
   };
 }

@@ -8,14 +8,18 @@ export function fakeAgents() {
   const subscribers = new Set();
   let agent;
   let turns = 0;
-  const subscribe = (response) => subscribers.add(openStream(response).on("close", () => subscribers.delete(response)));
+  const subscribe = (response) =>
+    subscribers.add(openStream(response).on("close", () => subscribers.delete(response)));
   const publish = (events) => {
     for (const response of subscribers) response.write(sse(events));
   };
   const startTurn = (input) => {
     const [turn, said] = [`turn_${++turns}`, typeof input === "string" ? input : input[0].content[0].text];
     const rest = { ask: [asks(turn, `req_${crypto.randomUUID()}`)], hang: [] }[said];
-    publish([turnEvent("created", turn), ...(rest ?? [called(turn, agent?.tools ?? null), ...finish(turn, `You said ${said}`)])]);
+    publish([
+      turnEvent("created", turn),
+      ...(rest ?? [called(turn, agent?.tools ?? null), ...finish(turn, `You said ${said}`)]),
+    ]);
   };
   return ({ method, url, body }, response) => {
     if (url.endsWith("/sessions")) {
@@ -25,7 +29,8 @@ export function fakeAgents() {
       publish([sessionEvent("created", { agent })]);
       return startTurn(body.input);
     }
-    if (url.includes("/items")) return { object: "list", data: [called("turn_1", agent?.tools).item], has_more: false };
+    if (url.includes("/items"))
+      return { object: "list", data: [called("turn_1", agent?.tools).item], has_more: false };
     if (!url.includes("/events")) return session("idle", { agent });
     if (method === "GET") return void subscribe(response);
     response.writeHead(202).end();

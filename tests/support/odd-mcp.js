@@ -4,7 +4,12 @@ import { text } from "node:stream/consumers";
 import { listen } from "../servers/listen.ts";
 import { openStream, sendJson } from "./fake-provider.js";
 
-export const tool = (name, fields) => ({ name, description: `Does ${name}.`, inputSchema: { type: "object" }, ...fields });
+export const tool = (name, fields) => ({
+  name,
+  description: `Does ${name}.`,
+  inputSchema: { type: "object" },
+  ...fields,
+});
 export const said = (text) => ({ content: [{ type: "text", text }] });
 
 /** A method's handler returns its result, or writes the response itself. */
@@ -16,9 +21,17 @@ export async function startOddMcp() {
     "tools/call": ({ params }) => said(`${params.name} ran`),
   };
   const server = await listen(async (request, response) => {
-    const message = { method: request.method, ...JSON.parse((await text(request)) || "{}"), headers: request.headers };
+    const message = {
+      method: request.method,
+      ...JSON.parse((await text(request)) || "{}"),
+      headers: request.headers,
+    };
     odd.requests.push(message);
-    const handle = odd.methods[message.method] ?? odd.methods.any ?? usual[message.method] ?? (() => void response.writeHead(405).end());
+    const handle =
+      odd.methods[message.method] ??
+      odd.methods.any ??
+      usual[message.method] ??
+      (() => void response.writeHead(405).end());
     const result = await handle(message, response);
     if (result) sendJson(response, 200, { jsonrpc: "2.0", id: message.id, result });
   });

@@ -1,9 +1,9 @@
 // Peers that run as programs of their own.
 
 import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, mkdtempSync, renameSync, rmSync, existsSync, readFileSync } from "node:fs";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -18,7 +18,11 @@ export const scratch = () => mkdtempSync(join(tmpdir(), "mcpwire-"));
 export async function execute(command, args, { input = "", env, ...options } = {}) {
   const child = spawn(command, args, { env: { ...process.env, FORCE_COLOR: undefined, ...env }, ...options });
   child.stdin.on("error", () => {}).end(input);
-  const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  const [stdout, stderr, [status]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
   return { status, stdout, stderr };
 }
 
@@ -57,7 +61,10 @@ export async function freePort() {
 /** The Python of an environment that has the test requirements, which is made on first use. */
 export async function python() {
   const requirements = join(root, "tests/servers/requirements.txt");
-  const home = join(cache, `python-${createHash("sha256").update(readFileSync(requirements)).digest("hex").slice(0, 12)}`);
+  const home = join(
+    cache,
+    `python-${createHash("sha256").update(readFileSync(requirements)).digest("hex").slice(0, 12)}`,
+  );
   if (!existsSync(home)) {
     mkdirSync(cache, { recursive: true });
     // Built aside and then renamed, since two test files may get here at once.

@@ -46,11 +46,15 @@ export default {
       relay = createRelay(config, hooks);
       return new Response();
     }
-    if (pathname === "/test/state") return Response.json({ audit, stored, memory: initSync().memory.buffer.byteLength });
+    if (pathname === "/test/state")
+      return Response.json({ audit, stored, memory: initSync().memory.buffer.byteLength });
     // The benchmark's peer: all that a worker must do to pass a stream on.
     if (pathname === "/test/pipe") {
       const reply = await fetch(settings.pipeFrom, { method: "POST", body: await request.text() });
-      return new Response(reply.body.pipeThrough(new TransformStream({ transform: (chunk, out) => out.enqueue(chunk) })), reply);
+      return new Response(
+        reply.body.pipeThrough(new TransformStream({ transform: (chunk, out) => out.enqueue(chunk) })),
+        reply,
+      );
     }
     const bindings = {
       RELAY_STORE: settings.unbindStore ? undefined : watched(env.RELAY_STORE),

@@ -22,7 +22,11 @@ export async function startRelay(options) {
   const send = (path, { token = SECRETS.WEB_TOKEN, body, headers, ...init } = {}) =>
     fetch(url + path, {
       method: body === undefined ? "GET" : "POST",
-      headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }), ...headers },
+      headers: {
+        "content-type": "application/json",
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...headers,
+      },
       body: typeof body === "object" ? JSON.stringify(body) : body,
       ...init,
     });

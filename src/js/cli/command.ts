@@ -23,14 +23,28 @@ export interface Command {
 
 export class Misuse extends Error {}
 
-const TARGETS = ["openai-responses", "openai-agents", "openai-agents-saved", "oci", "azure", "xai", "groq", "anthropic", "relay"];
+const TARGETS = [
+  "openai-responses",
+  "openai-agents",
+  "openai-agents-saved",
+  "oci",
+  "azure",
+  "xai",
+  "groq",
+  "anthropic",
+  "relay",
+];
 
 export function targetOption(help: string): Option {
   return { value: "TARGET", choices: TARGETS, help };
 }
 
 export const target = targetOption(`${TARGETS.join(", ")} (default: detected)`);
-export const format: Option = { value: "text|json", choices: ["text", "json"], help: "How to print the result (default: text)" };
+export const format: Option = {
+  value: "text|json",
+  choices: ["text", "json"],
+  help: "How to print the result (default: text)",
+};
 
 export function onlyOne(operands: string[]): string | undefined {
   if (operands.length > 1) throw new Misuse("This command takes one file.");

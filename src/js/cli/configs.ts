@@ -1,11 +1,32 @@
 // `check`, `fix` and `convert`.
 
 import { writeFile } from "node:fs/promises";
-import { check, convert, type Diagnostic, fix, type Listings, type Lock, type Target } from "../entries/config.node.js";
-import { type Command, type Flags, format, Misuse, type Option, onlyOne, target, targetOption } from "./command.js";
+import {
+  check,
+  convert,
+  type Diagnostic,
+  fix,
+  type Listings,
+  type Lock,
+  type Target,
+} from "../entries/config.node.js";
+import {
+  type Command,
+  type Flags,
+  format,
+  Misuse,
+  type Option,
+  onlyOne,
+  target,
+  targetOption,
+} from "./command.js";
 import { type Input, printFrames, printJson, readInput, readJson } from "./io.js";
 
-const failOn: Option = { value: "warning|error", choices: ["warning", "error"], help: "The least severity that exits with 1 (default: warning)" };
+const failOn: Option = {
+  value: "warning|error",
+  choices: ["warning", "error"],
+  help: "The least severity that exits with 1 (default: warning)",
+};
 const listings: Option = { value: "FILE", help: "Each server's tools, as JSON by label" };
 
 interface Judged {
@@ -25,7 +46,9 @@ function report(judged: Judged[], flags: Flags, stream: NodeJS.WriteStream): boo
     printJson(results.length === 1 ? results[0] : results);
   } else {
     for (const { input, result } of judged) printFrames(stream, input, result.diagnostics);
-    const counts = ["error", "warning"].filter(count).map((severity) => `${count(severity)} ${severity}${count(severity) > 1 ? "s" : ""}`);
+    const counts = ["error", "warning"]
+      .filter(count)
+      .map((severity) => `${count(severity)} ${severity}${count(severity) > 1 ? "s" : ""}`);
     stream.write(counts.length > 0 ? `Found ${counts.join(" and ")}.\n` : "No problems found.\n");
   }
   return count("error") === 0 && (count("warning") === 0 || flags.one("fail-on") === "error");
@@ -34,7 +57,13 @@ function report(judged: Judged[], flags: Flags, stream: NodeJS.WriteStream): boo
 export const checkCommand: Command = {
   summary: "Find the mistakes in configs, before a provider does.",
   operands: "[FILE...]",
-  options: { target, format, "fail-on": failOn, listings, lock: { value: "FILE", help: "A lock, to check tool names against" } },
+  options: {
+    target,
+    format,
+    "fail-on": failOn,
+    listings,
+    lock: { value: "FILE", help: "A lock, to check tool names against" },
+  },
   example: "mcpwire check --target oci request.json",
   async run(paths, flags) {
     const options = {
@@ -43,7 +72,11 @@ export const checkCommand: Command = {
       lock: await readJson<Lock>(flags.one("lock")),
     };
     const inputs = await readInputs(paths);
-    return report(inputs.map((input) => ({ input, result: check(input.text, options) })), flags, process.stdout);
+    return report(
+      inputs.map((input) => ({ input, result: check(input.text, options) })),
+      flags,
+      process.stdout,
+    );
   },
 };
 
@@ -74,7 +107,10 @@ export const convertCommand: Command = {
   options: {
     to: targetOption(`Required: ${target.choices?.join(", ")}`),
     from: targetOption("The input's target (default: detected)"),
-    "allow-widening": { value: "LABEL", help: "Let this server lose an approval or a filter. Repeat it for more" },
+    "allow-widening": {
+      value: "LABEL",
+      help: "Let this server lose an approval or a filter. Repeat it for more",
+    },
     listings,
     format,
   },
@@ -94,7 +130,8 @@ export const convertCommand: Command = {
       return result.ok;
     }
     printFrames(process.stderr, input, result.diagnostics);
-    for (const [name, value] of Object.entries(result.headers ?? {})) console.error(`Send it with the header ${name}: ${value}`);
+    for (const [name, value] of Object.entries(result.headers ?? {}))
+      console.error(`Send it with the header ${name}: ${value}`);
     if (result.ok) printJson(result.body);
     return result.ok;
   },

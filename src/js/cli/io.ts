@@ -22,7 +22,9 @@ export async function readInput(path: string | undefined): Promise<Input> {
   if (path === undefined && process.stdin.isTTY) throw new Misuse("Give a file, or pipe one in.");
   const name = isStdin ? "<stdin>" : path;
   const bytes = await (isStdin ? buffer(process.stdin) : readFile(path)).catch((error) => {
-    throw new Misuse(`Cannot read ${name}: ${error.code === "ENOENT" ? "there is no such file" : error.message}.`);
+    throw new Misuse(
+      `Cannot read ${name}: ${error.code === "ENOENT" ? "there is no such file" : error.message}.`,
+    );
   });
   try {
     // The byte order mark stays, so that `fix` writes it back.
@@ -49,8 +51,13 @@ export function hasColour(stream: NodeJS.WriteStream): boolean {
   return FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY === true && stream.hasColors();
 }
 
-export function printFrames(stream: NodeJS.WriteStream, { name, text }: Pick<Input, "name" | "text">, diagnostics: Diagnostic[]): void {
-  if (diagnostics.length > 0) stream.write(codeFrames(name, text, JSON.stringify(diagnostics), hasColour(stream)));
+export function printFrames(
+  stream: NodeJS.WriteStream,
+  { name, text }: Pick<Input, "name" | "text">,
+  diagnostics: Diagnostic[],
+): void {
+  if (diagnostics.length > 0)
+    stream.write(codeFrames(name, text, JSON.stringify(diagnostics), hasColour(stream)));
 }
 
 export function printJson(value: unknown): void {

@@ -28,7 +28,10 @@ function overview(): string {
 }
 
 function help(name: string, { summary, operands, options, example }: Command): string {
-  const rows = Object.entries(options).map(([flag, { value, help }]): [string, string] => [`--${flag} ${value ?? ""}`, help]);
+  const rows = Object.entries(options).map(([flag, { value, help }]): [string, string] => [
+    `--${flag} ${value ?? ""}`,
+    help,
+  ]);
   return `${summary}\n\nUsage: mcpwire ${name} [options] ${operands}\n\n${columns(rows)}\n\nExample: ${example}\n${EXIT_CODES}`;
 }
 
@@ -42,19 +45,30 @@ async function main([name, ...args]: string[]): Promise<boolean> {
     return true;
   }
   const command = name !== undefined && Object.hasOwn(commands, name) ? commands[name] : undefined;
-  if (name === undefined || !command) throw new Misuse(`${name ? `There is no command \`${name}\`.` : "Give a command."}\n\n${overview()}`);
+  if (name === undefined || !command)
+    throw new Misuse(`${name ? `There is no command \`${name}\`.` : "Give a command."}\n\n${overview()}`);
   if (args.includes("--help") || args.includes("-h")) {
     console.log(help(name, command));
     return true;
   }
-  const options = Object.entries(command.options).map(([flag, { value }]) => [flag, { type: value ? "string" : "boolean", multiple: true }] as const);
-  const { values, positionals } = parseArgs({ args, options: Object.fromEntries(options), allowPositionals: true });
+  const options = Object.entries(command.options).map(
+    ([flag, { value }]) => [flag, { type: value ? "string" : "boolean", multiple: true }] as const,
+  );
+  const { values, positionals } = parseArgs({
+    args,
+    options: Object.fromEntries(options),
+    allowPositionals: true,
+  });
   const flags = new Map(Object.entries(values).map(([flag, given]) => [flag, given?.map(String) ?? []]));
   for (const [flag, given] of flags) {
     const choices = command.options[flag]?.choices;
-    if (choices && !given.every((value) => choices.includes(value))) throw new Misuse(`--${flag} takes one of: ${choices.join(", ")}.`);
+    if (choices && !given.every((value) => choices.includes(value)))
+      throw new Misuse(`--${flag} takes one of: ${choices.join(", ")}.`);
   }
-  return command.run(positionals, { all: (flag) => flags.get(flag) ?? [], one: <T>(flag: string) => flags.get(flag)?.at(-1) as T });
+  return command.run(positionals, {
+    all: (flag) => flags.get(flag) ?? [],
+    one: <T>(flag: string) => flags.get(flag)?.at(-1) as T,
+  });
 }
 
 // As in `mcpwire check | head`.

@@ -21,8 +21,17 @@ export function toListener(handle: (request: Request) => Promise<Response>): Req
 
 function toRequest(incoming: IncomingMessage, signal: AbortSignal): Request {
   const { method = "GET", url = "/" } = incoming;
-  const headers = Object.entries(incoming.headersDistinct).map(([name, values = []]): [string, string] => [name, values.join(", ")]);
+  const headers = Object.entries(incoming.headersDistinct).map(([name, values = []]): [string, string] => [
+    name,
+    values.join(", "),
+  ]);
   const body = method === "GET" || method === "HEAD" ? null : incoming.iterator({ destroyOnReturn: false });
   // Node takes an async iterable as a body, which the DOM's types do not know.
-  return new Request(`http://localhost${url}`, { method, headers, body, signal, duplex: "half" } as RequestInit);
+  return new Request(`http://localhost${url}`, {
+    method,
+    headers,
+    body,
+    signal,
+    duplex: "half",
+  } as RequestInit);
 }

@@ -28,7 +28,10 @@ export const serveCommand: Command = {
     const { createRelay } = await import("../entries/worker.node.js");
     const relay = createRelay({ ...parseJson<RelayConfig>(input), ...(lock && { lock }) });
     const server = createServer(toListener((request) => relay.fetch(request, process.env)));
-    await once(server.listen(wholeNumber(flags, "port") ?? 8787, flags.one("host") ?? "127.0.0.1"), "listening");
+    await once(
+      server.listen(wholeNumber(flags, "port") ?? 8787, flags.one("host") ?? "127.0.0.1"),
+      "listening",
+    );
     const { address, family, port } = server.address() as AddressInfo;
     console.error(`The relay is listening on http://${family === "IPv6" ? `[${address}]` : address}:${port}`);
     return true;

@@ -2,8 +2,26 @@
 
 import { writeFile } from "node:fs/promises";
 import { styleText } from "node:util";
-import { type Listings, lock, type ProbeResult, permissions, probe, readServers, type Server, type Target } from "../entries/config.node.js";
-import { type Command, type Flags, format, Misuse, type Option, onlyOne, target, wholeNumber } from "./command.js";
+import {
+  type Listings,
+  lock,
+  type ProbeResult,
+  permissions,
+  probe,
+  readServers,
+  type Server,
+  type Target,
+} from "../entries/config.node.js";
+import {
+  type Command,
+  type Flags,
+  format,
+  Misuse,
+  type Option,
+  onlyOne,
+  target,
+  wholeNumber,
+} from "./command.js";
 import { hasColour, lockDiff, printable, printFrames, printJson, readInput, readJson } from "./io.js";
 
 const connecting: Record<string, Option> = {
@@ -23,7 +41,8 @@ async function probeAll(operand: string | undefined, flags: Flags): Promise<Prob
   const entry = { type: "mcp", server_label: "server", server_url: operand, authorization: env && { env } };
   const input = isUrl ? { name: "<url>", text: JSON.stringify(entry) } : await readInput(operand);
   const stated = flags.one<Target | "relay">("target");
-  const read = (listings?: Listings) => readServers(input.text, { target: isUrl ? undefined : stated, listings });
+  const read = (listings?: Listings) =>
+    readServers(input.text, { target: isUrl ? undefined : stated, listings });
   const found = read();
   if (found.servers.length === 0) {
     printFrames(process.stderr, input, found.diagnostics);
@@ -31,15 +50,26 @@ async function probeAll(operand: string | undefined, flags: Flags): Promise<Prob
     return undefined;
   }
   const provider = isUrl ? stated : found.target;
-  const options = { target: provider === "relay" ? undefined : (provider ?? undefined), env: process.env, timeout_ms: wholeNumber(flags, "timeout") };
-  const results = await Promise.all(found.servers.map(async ({ server }) => ({ server, ...(await probe(server, options)) })));
+  const options = {
+    target: provider === "relay" ? undefined : (provider ?? undefined),
+    env: process.env,
+    timeout_ms: wholeNumber(flags, "timeout"),
+  };
+  const results = await Promise.all(
+    found.servers.map(async ({ server }) => ({ server, ...(await probe(server, options)) })),
+  );
   // A deny-list has no place in a `Server` until the tools are known.
-  const { servers } = read(Object.fromEntries(results.map(({ server, tools }) => [server.server_label, tools])));
+  const { servers } = read(
+    Object.fromEntries(results.map(({ server, tools }) => [server.server_label, tools])),
+  );
   return results.map((result, index) => ({ ...result, server: servers[index]?.server ?? result.server }));
 }
 
 function describeTools({ server, tools }: Probed) {
-  return permissions(server, tools).map((permission, index) => ({ ...permission, bytes: Buffer.byteLength(JSON.stringify(tools[index])) }));
+  return permissions(server, tools).map((permission, index) => ({
+    ...permission,
+    bytes: Buffer.byteLength(JSON.stringify(tools[index])),
+  }));
 }
 
 function paint(style: Parameters<typeof styleText>[0], text: string): string {
@@ -49,13 +79,18 @@ function paint(style: Parameters<typeof styleText>[0], text: string): string {
 function printProbe(probed: Probed): void {
   console.log(paint("bold", printable(probed.server.server_label)));
   for (const { name, ok, detail } of probed.steps) {
-    console.log(`  ${ok ? paint("green", "ok    ") : paint("red", "failed")}  ${name.padEnd(11)}  ${printable(detail)}`);
+    console.log(
+      `  ${ok ? paint("green", "ok    ") : paint("red", "failed")}  ${name.padEnd(11)}  ${printable(detail)}`,
+    );
   }
   const tools = describeTools(probed);
   if (tools.length > 0) console.log(paint("dim", "\n  access    bytes  tool"));
-  for (const { name, access, bytes } of tools) console.log(`  ${access.padEnd(6)}  ${String(bytes).padStart(7)}  ${printable(name)}`);
+  for (const { name, access, bytes } of tools)
+    console.log(`  ${access.padEnd(6)}  ${String(bytes).padStart(7)}  ${printable(name)}`);
   console.log();
-  const others = probed.diagnostics.filter(({ message }) => probed.steps.every(({ detail }) => detail !== message));
+  const others = probed.diagnostics.filter(({ message }) =>
+    probed.steps.every(({ detail }) => detail !== message),
+  );
   printFrames(process.stdout, { name: "", text: "" }, others);
 }
 
@@ -73,10 +108,12 @@ export const probeCommand: Command = {
     const results = await probeAll(onlyOne(operands), flags);
     if (!results) return false;
     if (flags.one("format") === "json") {
-      printJson(results.map((probed) => {
-        const { server, ...result } = probed;
-        return { server_label: server.server_label, ...result, permissions: describeTools(probed) };
-      }));
+      printJson(
+        results.map((probed) => {
+          const { server, ...result } = probed;
+          return { server_label: server.server_label, ...result, permissions: describeTools(probed) };
+        }),
+      );
     } else {
       results.forEach(printProbe);
     }
@@ -108,11 +145,16 @@ export const lockCommand: Command = {
     const current = lock(Object.fromEntries(listed.map(({ server, tools }) => [server.server_label, tools])));
     if (!flags.one("check")) {
       await writeFile(path, `${JSON.stringify(current, null, 2)}\n`);
-      console.log(`Wrote ${path}: ${listed.map(({ server, tools }) => `${printable(server.server_label)} (${tools.length})`).join(", ")}.`);
+      console.log(
+        `Wrote ${path}: ${listed.map(({ server, tools }) => `${printable(server.server_label)} (${tools.length})`).join(", ")}.`,
+      );
       return true;
     }
     const diff = printable(lockDiff(JSON.stringify(locked), JSON.stringify(current)));
-    console.log(diff.replace(/^[+-].*/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line)) || `Every tool matches ${path}.`);
+    console.log(
+      diff.replace(/^[+-].*/gm, (line) => paint(line.startsWith("+") ? "green" : "red", line)) ||
+        `Every tool matches ${path}.`,
+    );
     return diff === "";
   },
 };

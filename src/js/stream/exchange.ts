@@ -41,7 +41,9 @@ export function exchange(url: string, request: string, options: RunOptions): Rep
     for (const approval of pending_approvals) {
       const answer = await onApproval(approval);
       stop.signal.throwIfAborted();
-      decisions.push(typeof answer === "object" ? { ...answer, id: approval.id } : { id: approval.id, approve: answer });
+      decisions.push(
+        typeof answer === "object" ? { ...answer, id: approval.id } : { id: approval.id, approve: answer },
+      );
     }
     return reader.decide(JSON.stringify(decisions));
   }
@@ -62,7 +64,10 @@ export function exchange(url: string, request: string, options: RunOptions): Rep
     close(reader) {
       stop.abort(signal?.reason);
       const step = signal?.aborted ? reader.cancellation() : undefined;
-      if (step) Promise.resolve(post(JSON.parse(step))).then((reply) => reply.body?.cancel()).catch(() => {});
+      if (step)
+        Promise.resolve(post(JSON.parse(step)))
+          .then((reply) => reply.body?.cancel())
+          .catch(() => {});
     },
   };
 }

@@ -15,7 +15,11 @@ export function readStream(source: Source, limits: Limits = {}): Run {
 
 /** Posts a request, streams the reply, asks about approvals and continues. It never retries. */
 export function run(url: string | URL, request: object, options: RunOptions = {}): Run {
-  return new StreamRun(exchange(String(url), JSON.stringify(request), options), options.limits ?? {}, options.signal);
+  return new StreamRun(
+    exchange(String(url), JSON.stringify(request), options),
+    options.limits ?? {},
+    options.signal,
+  );
 }
 
 /** The next request: answers to every pending approval, a new user turn, or both. */

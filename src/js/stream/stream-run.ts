@@ -77,7 +77,8 @@ export class StreamRun implements Run {
 
   /** Written by hand: an async generator costs several more promises for each event. */
   #iterate<T>(view: View): AsyncIterableIterator<T> {
-    if (this.#view || this.#hasRead) throw new TypeError("A run has one iterator, and this run is already being read.");
+    if (this.#view || this.#hasRead)
+      throw new TypeError("A run has one iterator, and this run is already being read.");
     this.#view = view;
     let hasLeft = false;
     const take = () => ({ done: false, value: this.#queue[this.#taken++] as T }) as const;
@@ -124,7 +125,8 @@ export class StreamRun implements Run {
         }
         if (this.#end) return;
         this.#hasRead = true;
-        if (chunk.done) reader.end(this.#networkError === undefined ? undefined : describeError(this.#networkError));
+        if (chunk.done)
+          reader.end(this.#networkError === undefined ? undefined : describeError(this.#networkError));
         else this.#push(reader, this.#encoder.encode(chunk.value));
         this.#collect(reader);
         if (!feed.waitAtMost(reader.patience())) this.#feed = undefined;
@@ -155,7 +157,8 @@ export class StreamRun implements Run {
   }
 
   #collect(reader: Reader): void {
-    const news = this.#view === "text" ? reader.takeText() : this.#view === "snapshots" && reader.takeUpdate();
+    const news =
+      this.#view === "text" ? reader.takeText() : this.#view === "snapshots" && reader.takeUpdate();
     if (!news) return;
     if (this.#view === "snapshots") this.#lastShown = applyUpdate(this.#lastShown, news);
     this.#enqueue([this.#lastShown ?? news]);

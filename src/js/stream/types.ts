@@ -116,7 +116,10 @@ interface ApprovalResponse {
 }
 
 type AgentsEvent =
-  | { type: "agent.session.input.message"; input: { role: "user"; content: { type: "input_text"; text: string }[] }[] }
+  | {
+      type: "agent.session.input.message";
+      input: { role: "user"; content: { type: "input_text"; text: string }[] }[];
+    }
   | {
       type: "agent.session.input.mcp_approval_request_result";
       request_id: string;
@@ -128,9 +131,15 @@ type ItemOf<List> = List extends readonly (infer Item)[] ? Item : never;
 /** The request that follows `R`. */
 export type FollowUp<R> = [keyof R & ("agent" | "agent_id" | "events")] extends [never]
   ? R extends { messages: unknown }
-    ? Omit<Mutable<R>, "messages"> & { messages: (Mutable<ItemOf<R["messages"]>> | { role: "user"; content: string })[] }
+    ? Omit<Mutable<R>, "messages"> & {
+        messages: (Mutable<ItemOf<R["messages"]>> | { role: "user"; content: string })[];
+      }
     : Omit<Mutable<R>, "input" | "previous_response_id"> & {
-        input: (Mutable<ItemOf<R["input" & keyof R]>> | ApprovalResponse | { role: "user"; content: string })[];
+        input: (
+          | Mutable<ItemOf<R["input" & keyof R]>>
+          | ApprovalResponse
+          | { role: "user"; content: string }
+        )[];
         previous_response_id?: string;
       }
   : { events: AgentsEvent[] };

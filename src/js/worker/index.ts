@@ -42,7 +42,11 @@ function toResponse(reply: core.Reply, request: Request, runtime: Runtime): Resp
     onClose();
   };
   request.signal.addEventListener("abort", close);
-  runtime.waitUntil(new Promise<void>((resolve) => { onClose = resolve; }));
+  runtime.waitUntil(
+    new Promise<void>((resolve) => {
+      onClose = resolve;
+    }),
+  );
   const source: UnderlyingDefaultSource<Uint8Array> = {
     async pull(controller) {
       const chunk = isOpen ? await reply.read() : undefined;

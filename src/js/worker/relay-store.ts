@@ -1,8 +1,7 @@
 // The Durable Object. It holds no policy: only get, put with an expiry, and an atomic take.
 
 export type Operation =
-  | { action: "get" | "take"; key: string }
-  | { action: "put"; key: string; value: string; expires_at: number };
+  { action: "get" | "take"; key: string } | { action: "put"; key: string; value: string; expires_at: number };
 
 interface Storage {
   sql: { exec(query: string, ...bindings: unknown[]): { toArray(): Record<string, unknown>[] } };
@@ -30,7 +29,8 @@ export class RelayStore {
     const isWaking = !this.#hasTable;
     this.#createTable();
     const values = this.#storage.transactionSync(() => operations.map((operation) => this.#run(operation)));
-    if (isWaking && (await this.#storage.getAlarm()) === null) await this.#storage.setAlarm(Date.now() + SWEEP_MS);
+    if (isWaking && (await this.#storage.getAlarm()) === null)
+      await this.#storage.setAlarm(Date.now() + SWEEP_MS);
     return Response.json(values);
   }
 
@@ -38,20 +38,30 @@ export class RelayStore {
   async alarm(): Promise<void> {
     this.#createTable();
     this.#query("DELETE FROM entries WHERE expires_at <= ?", Date.now());
-    if (this.#query("SELECT 1 FROM entries LIMIT 1").length > 0) return this.#storage.setAlarm(Date.now() + 24 * SWEEP_MS);
+    if (this.#query("SELECT 1 FROM entries LIMIT 1").length > 0)
+      return this.#storage.setAlarm(Date.now() + 24 * SWEEP_MS);
     this.#hasTable = false;
     await this.#storage.deleteAll();
   }
 
   #createTable(): void {
     if (this.#hasTable) return;
-    this.#query("CREATE TABLE IF NOT EXISTS entries (key TEXT, part INTEGER, expires_at INTEGER, bytes BLOB, PRIMARY KEY (key, part))");
+    this.#query(
+      "CREATE TABLE IF NOT EXISTS entries (key TEXT, part INTEGER, expires_at INTEGER, bytes BLOB, PRIMARY KEY (key, part))",
+    );
     this.#hasTable = true;
   }
 
   #run(operation: Operation): string | null {
     const { action, key } = operation;
-    const parts = action === "put" ? [] : this.#query("SELECT bytes FROM entries WHERE key = ? AND expires_at > ? ORDER BY part", key, Date.now());
+    const parts =
+      action === "put"
+        ? []
+        : this.#query(
+            "SELECT bytes FROM entries WHERE key = ? AND expires_at > ? ORDER BY part",
+            key,
+            Date.now(),
+          );
     if (action !== "get") this.#query("DELETE FROM entries WHERE key = ?", key);
     if (operation.action === "put") {
       const bytes = new TextEncoder().encode(operation.value);

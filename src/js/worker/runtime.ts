@@ -20,7 +20,13 @@ export class Runtime<Env extends object = object> {
   readonly #memory: MemoryStore;
   readonly #hooks: Record<Hook, (argument: never) => unknown>;
 
-  constructor(request: Request, env: Env, context: Context | undefined, hooks: RelayHooks<Env>, memory: MemoryStore) {
+  constructor(
+    request: Request,
+    env: Env,
+    context: Context | undefined,
+    hooks: RelayHooks<Env>,
+    memory: MemoryStore,
+  ) {
     const { authenticate, credentials, audit = (record) => console.log(JSON.stringify(record)) } = hooks;
     this.fetch = hooks.fetch;
     this.#bindings = env as Bindings;
@@ -65,7 +71,10 @@ export class Runtime<Env extends object = object> {
     const namespace = this.#bindings.RELAY_STORE;
     if (!namespace) return this.#memory.run(operations);
     const object = namespace.get(namespace.idFromName(shard));
-    const reply = await object.fetch("https://relay-store/", { method: "POST", body: JSON.stringify(operations) });
+    const reply = await object.fetch("https://relay-store/", {
+      method: "POST",
+      body: JSON.stringify(operations),
+    });
     if (!reply.ok) throw new Error(`RELAY_STORE answered ${reply.status}`);
     return reply.json();
   }

@@ -1,0 +1,16 @@
+// The relay that `npm start` runs. Its config depends on the ports in use, so it comes as a variable.
+
+import { createRelay, type Relay, type RelayConfig, RelayStore } from "mcpwire/worker";
+
+export { RelayStore };
+
+type Env = { CONFIG: RelayConfig };
+
+let relay: Relay<Env> | undefined;
+
+export default {
+  fetch(request, env, context) {
+    relay ??= createRelay<Env>(env?.CONFIG ?? { clients: [] });
+    return relay.fetch(request, env, context);
+  },
+} satisfies Relay<Env>;

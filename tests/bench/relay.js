@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import OpenAI from "openai";
+import { startDemoMcp } from "../servers/demo-mcp.ts";
+import { startScriptedModel } from "../servers/scripted-model.ts";
+import { longStream, mcpCall, responseEvents, sse } from "../support/events.js";
+import { startFakeProvider } from "../support/fake-provider.js";
+import { CLIENTS, startRelay } from "../support/relay.js";
+import { ms, race, table, times, verdict } from "./measure.js";
+import { workerdCpuMs } from "./workerd-stats.js";
+
+const servers = await Promise.all([startRelay(), startFakeProvider(), startDemoMcp(), startScriptedModel()]);
+const [relay, provider, demo, model] = servers;
+const crm = { server_label: "crm", server_url: demo.url, require_approval: "never" };
+const request = {
+  model: "m",
+  input: "Look up customer 123",
+  tools: [{ type: "mcp", server_label: "crm" }],
+  stream: true,
+};
+const rows = [];
+const compare = async (name, contenders) => {
+  const { ours, peer } = await race(contenders, { rounds: 101, warmUps: 60 });
+  rows.push([name, ms(ours), ms(peer), times(ours / peer), verdict("at most 1.5×", ours / peer <= 1.5)]);
+};
+
+// One audited call, then the deltas.
+const withCall = (count) =>
+  Buffer.from(sse(longStream(count).toSpliced(1, 0, ...responseEvents([mcpCall()]).slice(1, 3))));
+const drain = async (path) => {
+  provider.requests.length = 0;
+  const reply = await relay.send(path, { body: request });
+  assert.equal(reply.status, 200);
+  await reply.body.pipeTo(new WritableStream());
+};
+const long = withCall(5000);
+provider.reset(() => long);
+await relay.setup(
+  { upstream: { target: "openai-responses", base_url: provider.url }, clients: CLIENTS, servers: [crm] },
+  { quiet: true, pipeFrom: provider.url },
+);
+await compare("A 5,000-event stream, against a worker that pipes it through a `TransformStream`", {
+  ours: () => drain("/v1/responses"),
+  peer: () => drain("/test/pipe"),
+});
+
+const cpu = [];
+for (const count of [500, 5000]) {
+  const wire = withCall(count);
+  provider.reset(() => wire);
+  const perStream = async (path) => {
+    const before = workerdCpuMs();
+    for (let index = 0; index < 200; index++) await drain(path);
+    return ms((workerdCpuMs() - before) / 200);
+  };
+  cpu.push([count, await perStream("/v1/responses"), await perStream("/test/pipe")]);
+}
+
+const direct = new OpenAI({ baseURL: model.url, apiKey: "none" });
+async function turnWithSdks() {
+  const client = new Client({ name: "peer", version: "1" }, { versionNegotiation: { mode: "auto" } });
+  await client.connect(new StreamableHTTPClientTransport(new URL(demo.url)));
+  const listed = (await client.listTools()).tools;
+  const tools = listed.map(({ name, description, inputSchema }) => ({
+    type: "function",
+    function: { name: `crm__${name}`, description, parameters: inputSchema },
+  }));
+  const messages = [{ role: "user", content: request.input }];
+  const complete = async () =>
+    (
+      await Array.fromAsync(
+        await direct.chat.completions.create({ model: "m", messages, tools, stream: true }),
+      )
+    ).map(({ choices }) => choices[0]?.delta ?? {});
+  const fragments = (await complete()).flatMap(({ tool_calls = [] }) => tool_calls);
+  const call = {
+    ...fragments[0],
+    function: {
+      ...fragments[0].function,
+      arguments: fragments.map((fragment) => fragment.function.arguments).join(""),
+    },
+  };
+  const { content } = await client.callTool({
+    name: "get_customer",
+    arguments: JSON.parse(call.function.arguments),
+  });
+  messages.push(
+    { role: "assistant", tool_calls: [call] },
+    { role: "tool", tool_call_id: call.id, content: content[0].text },
+  );
+  assert.match((await complete()).map(({ content }) => content).join(""), /Example Customer/);
+  await client.close();
+}
+const { responses } = relay.openai();
+const turnWithRelay = (store) => async () =>
+  assert.match(
+    JSON.stringify((await Array.fromAsync(await responses.create({ ...request, store }))).at(-1)),
+    /Example Customer/,
+  );
+await relay.setup(
+  { upstream: { target: "chat-completions", base_url: model.url }, clients: CLIENTS, servers: [crm] },
+  { quiet: true },
+);
+await compare("A one-call turn of the tool loop, against the official SDKs in Node", {
+  ours: turnWithRelay(true),
+  peer: turnWithSdks,
+});
+await compare("The same turn with `store: false`", { ours: turnWithRelay(false), peer: turnWithSdks });
+
+table("The relay in workerd", ["Work", "Relay", "Peer", "Ratio", "Target"], rows);
+table(
+  "CPU time of the whole workerd process for one stream",
+  ["Events", "Relay, with its store", "Piping worker"],
+  cpu,
+);
+await Promise.all(servers.map((server) => server.close()));

@@ -1,0 +1,140 @@
+// A converted config as something to run.
+
+import type { Target } from "mcpwire";
+import { pretty } from "../config.ts";
+import { literal, PYTHON, Reference, SHELL, type Tree, TYPESCRIPT, withReferences } from "./literals.ts";
+
+interface Api {
+  key: string;
+  /** A URL, or the variable that holds one. */
+  base: string | Reference;
+  path: string;
+  /** The official SDK's method. */
+  method: string;
+  /** What a request needs besides its tools. */
+  starter: Record<string, Tree>;
+  headers?: Record<string, string | Reference>;
+}
+
+const OPENAI = { key: "OPENAI_API_KEY", base: "https://api.openai.com/v1" };
+const responses = (model: string) => ({
+  path: "/responses",
+  method: "responses.create",
+  starter: { model, input: "Hello" },
+});
+
+const APIS: Record<Target, Api> = {
+  "openai-responses": { ...OPENAI, ...responses("gpt-5.4") },
+  "openai-agents": {
+    ...OPENAI,
+    path: "/agents/sessions",
+    method: "beta.agents.sessions.create",
+    starter: { environment: { type: "none" }, input: "Hello" },
+  },
+  "openai-agents-saved": {
+    ...OPENAI,
+    path: "/agents",
+    method: "beta.agents.create",
+    starter: { model: "gpt-5.4" },
+  },
+  oci: {
+    key: "OCI_API_KEY",
+    base: new Reference("OCI_BASE_URL"),
+    headers: { "OpenAI-Project": new Reference("OCI_PROJECT") },
+    ...responses("openai.gpt-oss-120b"),
+  },
+  azure: {
+    key: "AZURE_OPENAI_API_KEY",
+    base: new Reference("AZURE_OPENAI_BASE_URL"),
+    ...responses("your-deployment"),
+  },
+  xai: { key: "XAI_API_KEY", base: "https://api.x.ai/v1", ...responses("grok-4-1-fast-reasoning") },
+  groq: { key: "GROQ_API_KEY", base: "https://api.groq.com/openai/v1", ...responses("openai/gpt-oss-120b") },
+  anthropic: {
+    key: "ANTHROPIC_API_KEY",
+    base: "https://api.anthropic.com",
+    path: "/v1/messages",
+    method: "beta.messages.create",
+    starter: { model: "claude-sonnet-4-5", max_tokens: 1024, messages: [{ role: "user", content: "Hello" }] },
+  },
+};
+
+export interface Converted {
+  target: Target;
+  body: object;
+  headers: Record<string, string>;
+}
+
+function prepare({ target, body, headers }: Converted) {
+  const api = APIS[target];
+  const agent =
+    "agent" in body && !("agent_id" in body)
+      ? { agent: { model: "gpt-5.4", ...(body.agent as object) } }
+      : {};
+  const isWhole = "model" in body || "input" in body || "environment" in body;
+  const sdk = target === "anthropic" ? "Anthropic" : "OpenAI";
+  return {
+    ...api,
+    sdk,
+    key: new Reference(api.key),
+    request: withReferences({ ...(isWhole ? {} : api.starter), ...body, ...agent }),
+    headers: { ...api.headers, ...headers },
+  };
+}
+
+export function asJson(body: object): string {
+  return pretty(withReferences(body));
+}
+
+export function asCurl(converted: Converted): string {
+  const { base, path, key, request, headers } = prepare(converted);
+  const expand = (value: string | Reference) =>
+    value instanceof Reference ? `${value.prefix ?? ""}$${value.env}` : value;
+  const own: Record<string, Api["headers"]> = {
+    anthropic: { "x-api-key": key, "anthropic-version": "2023-06-01" },
+    azure: { "api-key": key },
+  };
+  const all = {
+    ...(own[converted.target] ?? { Authorization: new Reference(key.env, "Bearer ") }),
+    "Content-Type": "application/json",
+    ...headers,
+  };
+  const flags = Object.entries(all).map(([name, value]) => `-H "${name}: ${expand(value)}"`);
+  return [`curl "${expand(base)}${path}"`, ...flags, `-d '${literal(request, SHELL, "  ")}'`].join(" \\\n  ");
+}
+
+export function asPython(converted: Converted): string {
+  const { sdk, base, key, method, request, headers } = prepare(converted);
+  const write = (tree: Tree) => literal(tree, PYTHON);
+  const extra = Object.keys(headers).length > 0 ? `, extra_headers=${write(headers)}` : "";
+  return `import os
+
+from ${sdk.toLowerCase()} import ${sdk}
+
+client = ${sdk}(api_key=${write(key)}, base_url=${write(base)})
+request = ${write(request)}
+print(client.${method}(**request${extra}))
+`;
+}
+
+export function asTypeScript(converted: Converted): string {
+  const { sdk, base, key, method, request, headers } = prepare(converted);
+  const write = (tree: Tree) => literal(tree, TYPESCRIPT);
+  const extra = Object.keys(headers).length > 0 ? `, ${write({ headers })}` : "";
+  return `import ${sdk} from "${sdk === "OpenAI" ? "openai" : "@anthropic-ai/sdk"}";
+
+const client = new ${sdk}(${write({ apiKey: key, baseURL: base })});
+const reply = await client.${method}(${write(request)}${extra});
+console.log(reply);
+`;
+}
+
+export function asWorker(relayConfig: object): string {
+  return `// Bind RelayStore as the SQLite Durable Object RELAY_STORE, and set each
+// variable below with \`wrangler secret put\`.
+import { createRelay, RelayStore } from "mcpwire/worker";
+
+export { RelayStore };
+export default createRelay(${literal(relayConfig as Tree, TYPESCRIPT)});
+`;
+}

@@ -1,0 +1,109 @@
+import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { bracketMatching, indentOnInput, StreamLanguage } from "@codemirror/language";
+import { json } from "@codemirror/legacy-modes/mode/javascript";
+import { lintKeymap, type Diagnostic as Mark, setDiagnostics } from "@codemirror/lint";
+import { EditorView, hoverTooltip, keymap, lineNumbers } from "@codemirror/view";
+import type { Diagnostic, Range } from "mcpwire";
+import type { JSX, Ref } from "preact";
+import { useImperativeHandle, useLayoutEffect, useRef } from "preact/hooks";
+import type { Config } from "../config.ts";
+import { complete, hover } from "./schema-help.ts";
+import { theme } from "./theme.ts";
+
+export interface EditorHandle {
+  select(range: Range): void;
+}
+
+interface Props {
+  handle: Ref<EditorHandle>;
+  config: Config;
+  diagnostics: Diagnostic[];
+  onChange(text: string): void;
+}
+
+export function Editor(props: Props): JSX.Element {
+  const host = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
+  const latest = useRef(props);
+  latest.current = props;
+
+  useLayoutEffect(() => {
+    // In a shadow root CodeMirror adopts its styles instead of writing a <style>, which the CSP forbids.
+    const root = host.current?.attachShadow({ mode: "open" });
+    view.current = new EditorView({
+      root,
+      parent: root,
+      doc: latest.current.config.text,
+      extensions: [
+        // This mode, unlike the JSON grammar, knows comments.
+        StreamLanguage.define(json),
+        [
+          theme,
+          lineNumbers(),
+          history(),
+          bracketMatching(),
+          closeBrackets(),
+          indentOnInput(),
+          EditorView.lineWrapping,
+        ],
+        keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...lintKeymap]),
+        autocompletion({
+          icons: false,
+          override: [(context) => complete(latest.current.config.target, context)],
+        }),
+        hoverTooltip(({ state }, position) =>
+          hover(latest.current.config.target, state.doc.toString(), position),
+        ),
+        EditorView.domEventHandlers({ beforeinput: replaceAcrossLines }),
+        EditorView.contentAttributes.of({ "aria-label": "Config", tabindex: "0" }),
+        EditorView.updateListener.of(
+          ({ docChanged, state }) => docChanged && latest.current.onChange(state.doc.toString()),
+        ),
+      ],
+    });
+    return () => view.current?.destroy();
+  }, []);
+
+  useLayoutEffect(() => {
+    const editor = view.current;
+    if (!editor) return;
+    const { text } = props.config;
+    if (text !== editor.state.doc.toString())
+      editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: text } });
+    editor.dispatch(setDiagnostics(editor.state, props.diagnostics.map(toMark)));
+  }, [props.diagnostics]);
+
+  useImperativeHandle(props.handle, () => ({
+    select({ start, end }) {
+      view.current?.dispatch({ selection: { anchor: end, head: start }, scrollIntoView: true });
+      view.current?.focus();
+    },
+  }));
+
+  return <div class="editor" ref={host} />;
+}
+
+/** Left to itself, Chromium joins the lines with an inline style, which the CSP reports. */
+function replaceAcrossLines({ inputType, data }: InputEvent, view: EditorView): boolean {
+  const { doc, selection } = view.state;
+  if (inputType !== "insertText" || data === null || selection.main.to <= doc.lineAt(selection.main.from).to)
+    return false;
+  view.dispatch({ ...view.state.replaceSelection(data), userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
+function toMark({ range = { start: 0, end: 0 }, severity, message, code, fix }: Diagnostic): Mark {
+  const changes = fix?.edits.map(({ range, text }) => ({ from: range.start, to: range.end, insert: text }));
+  const actions = fix
+    ? [{ name: fix.title.replaceAll("`", ""), apply: (view: EditorView) => view.dispatch({ changes }) }]
+    : [];
+  return {
+    from: range.start,
+    to: range.end,
+    severity,
+    message: message.replaceAll("`", ""),
+    source: code,
+    actions,
+  };
+}

@@ -1,0 +1,175 @@
+// A snapshot as the things that happened, in order.
+
+import type { Approval, Failure, McpCall, Snapshot } from "mcpwire/stream";
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import { Note, Prose } from "./controls.tsx";
+
+const PAGE = 100;
+const LONGEST_TEXT = 20_000;
+
+const STATUS_TONES = {
+  completed: "ok",
+  failed: "error",
+  truncated: "error",
+  in_progress: "info",
+  cancelled: "info",
+} as const;
+
+interface Props {
+  snapshot: Snapshot;
+  /** Milliseconds by call id, when the run was watched live. */
+  durations?: ReadonlyMap<string, number>;
+  /** The buttons for an approval, or the answer that it got. */
+  decide?(id: string): ComponentChildren;
+}
+
+export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
+  const [shown, setShown] = useState(PAGE);
+  const { output, status, error, warnings, usage } = snapshot;
+  const [lists, calls] = [snapshot.tool_lists.values(), snapshot.mcp_calls.values()];
+
+  function describe(item: Snapshot["output"][number]): ComponentChildren {
+    const list = ["mcp_list_tools", "mcp_tool_listing"].includes(item.type) && lists.next().value;
+    const call = ["mcp_call", "mcp_tool_use"].includes(item.type) && calls.next().value;
+    if (list) {
+      const names = list.tools.map((tool) => String(tool?.name)).join(", ");
+      return (
+        <Row label="listed">
+          <b>{list.server_label}</b> <span class="quiet">{names || "no tools"}</span>
+          <Fault failure={list.error} />
+        </Row>
+      );
+    }
+    if (call) return <Call call={call} duration={durations?.get(call.id)} />;
+    if (item.type === "mcp_approval_request") return <Request approval={item} decide={decide} />;
+    if (item.type === "message" || item.type === "text")
+      return (
+        <Row label="answer">
+          <Text class="said" text={textOf(item)} />
+        </Row>
+      );
+    if (item.type === "reasoning" || item.type === "thinking")
+      return (
+        textOf(item) && (
+          <Row label="thought">
+            <Text class="said quiet" text={textOf(item)} />
+          </Row>
+        )
+      );
+    return (
+      item.type !== "mcp_tool_result" && (
+        <Row label="item">
+          <code>{String(item.type)}</code>
+        </Row>
+      )
+    );
+  }
+
+  const unlisted = snapshot.session_id === null ? [] : snapshot.pending_approvals;
+  return (
+    <div class="timeline">
+      {output.slice(0, shown).map((item, index) => (
+        <div key={index}>{describe(item)}</div>
+      ))}
+      {output.length > shown && (
+        <button type="button" onClick={() => setShown(shown + PAGE)}>
+          Show more of {output.length} items
+        </button>
+      )}
+      {unlisted.map((approval) => (
+        <Request key={approval.id} approval={approval} decide={decide} />
+      ))}
+      {warnings.map((warning) => (
+        <Note key={warning} tone="warning">
+          {warning}
+        </Note>
+      ))}
+      <Fault failure={error} />
+      <p class="outcome" role="status">
+        <span class={`tag ${STATUS_TONES[status as keyof typeof STATUS_TONES] ?? "warning"}`}>
+          {status.replace("_", " ")}
+        </span>
+        {typeof usage?.output_tokens === "number" && (
+          <span class="quiet">
+            {String(usage.input_tokens)} tokens in, {usage.output_tokens} out
+          </span>
+        )}
+      </p>
+    </div>
+  );
+}
+
+function textOf(item: Record<string, unknown>): string {
+  const parts: unknown[] = [item, item.summary, item.content].flat();
+  const texts = parts.map((part) => Object(part).text ?? Object(part).refusal ?? Object(part).thinking);
+  return texts.filter((text) => typeof text === "string").join("");
+}
+
+function Row({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="row">
+      <span class="quiet">{label}</span>
+      <div>{children}</div>
+    </div>
+  );
+}
+
+/** Laying out megabytes of text would freeze the page. */
+function Text({ text, class: style }: { text: string; class?: string }): JSX.Element {
+  const [length, setLength] = useState(LONGEST_TEXT);
+  return (
+    <>
+      <pre class={style}>{text.slice(0, length)}</pre>
+      {text.length > length && (
+        <button type="button" class="small" onClick={() => setLength(length * 2)}>
+          Show more of {text.length} characters
+        </button>
+      )}
+    </>
+  );
+}
+
+function Call({ call, duration }: { call: McpCall; duration: number | undefined }): JSX.Element {
+  return (
+    <Row label="call">
+      <b>{call.server_label}</b> <code>{call.name}</code>{" "}
+      <span class="quiet">
+        {call.status.replace("_", " ")}
+        {duration !== undefined && ` in ${Math.round(duration)} ms`}
+      </span>
+      <Text text={call.arguments} />
+      {call.output !== null && <Text class="result" text={call.output} />}
+      <Fault failure={call.error} />
+    </Row>
+  );
+}
+
+function Request({
+  approval,
+  decide,
+}: { approval: Partial<Record<keyof Approval | "type", unknown>> } & Pick<Props, "decide">): JSX.Element {
+  const { id, server_label, name, arguments: input } = approval;
+  return (
+    <Row label="asks">
+      <b>{String(server_label)}</b> <code>{String(name)}</code>
+      <Text text={typeof input === "string" ? input : JSON.stringify(input ?? {})} />
+      {decide?.(String(id))}
+    </Row>
+  );
+}
+
+function Fault({ failure }: { failure: Failure | null }): JSX.Element | null {
+  return (
+    failure && (
+      <Note tone="error">
+        {failure.message.slice(0, LONGEST_TEXT)}
+        {failure.hint && (
+          <p class="quiet">
+            <Prose text={failure.hint} />
+          </p>
+        )}
+      </Note>
+    )
+  );
+}

@@ -1,0 +1,7 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  base: "./",
+  define: { LOCAL: "undefined" },
+  build: { chunkSizeWarningLimit: 800 },
+});
