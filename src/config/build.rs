@@ -60,7 +60,9 @@ pub fn build(
 
     let mut body = Value::Object(request.unwrap_or_default());
     let mut given = body.clone();
-    if given.pointer(tools_path(target)).is_none() {
+    if given.pointer(tools_path(target)).is_none()
+        && (given["agent"].is_null() || given["agent"].is_object())
+    {
         dialects::write_into(&mut given, &[], target);
     }
     let mut request_report = Report::default();
@@ -68,6 +70,15 @@ pub fn build(
     document.request = is_whole_request(&given).then_some(&given);
     document.listings = listings.as_ref();
     dialects::write_into(&mut body, &entries, target);
+    for entry in &document.entries {
+        for (place, _) in entry.server.secrets().filter(|(_, secret)| secret.literal().is_none()) {
+            report.error(
+                &missing_secret::RULE,
+                &entry.at_place(place),
+                "References are resolved only in `servers`. Move this entry there.",
+            );
+        }
+    }
     document.entries.append(&mut entries);
     report.findings.append(&mut request_report.findings);
     rules::run(&document, &mut report);
@@ -131,6 +142,15 @@ fn read_entry(
         *token = token.bare();
         let message = "`authorization` is the bare token, so its `Bearer ` was dropped. Each target gets the form that it wants.";
         report.warning(&bearer_in_token::RULE, &entry.at("authorization"), message);
+    }
+    if target == Target::Agents
+        && server.authorization.as_ref().is_some_and(|token| token.has_scheme())
+    {
+        report.warning(
+            &bearer_in_token::RULE,
+            &entry.at("authorization"),
+            bearer_in_token::OTHER_SCHEME,
+        );
     }
     entry.server = server;
     Some(entry)

@@ -7,6 +7,7 @@ use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
 
+use super::keys::closest;
 use super::secret::{is_secret_name, looks_like_key, may_be_secret_header, without_bearer};
 use super::text::lenient_ast;
 use crate::scrub::MASK;
@@ -19,6 +20,8 @@ enum Role {
     /// A map whose every value is secret.
     Secrets,
     Url,
+    /// A desktop client's servers, whose keys are names that people chose.
+    Servers,
     /// A command line.
     Words,
     /// A JSON Schema or a tool's definition, where `token` is only the name of a property.
@@ -102,6 +105,18 @@ fn collect(
         }
         (ast::Value::Object(object), _) => {
             for property in &object.properties {
+                // A whole "Name: value" line may have been pasted as a header's name.
+                if let Some((name, _)) = property
+                    .name
+                    .as_str()
+                    .split_once([':', '='])
+                    .filter(|(_, value)| role == Role::Secrets && !value.is_empty())
+                {
+                    masks.push((
+                        property.name.start()..property.name.end(),
+                        Value::from(format!("{name}: {MASK}")).to_string(),
+                    ));
+                }
                 collect(&property.value, role_of(property, role), &mut Words::default(), masks);
             }
             return;
@@ -120,34 +135,44 @@ fn collect(
 fn role_of(property: &ast::ObjectProp, parent: Role) -> Role {
     let key = property.name.as_str();
     let lower = key.to_ascii_lowercase();
+    let resembles = |known| closest(key, [known]).is_some();
     let is_text = property.value.as_string_lit().is_some();
     match (parent, key) {
-        (Role::Secret | Role::Url, "env") if is_text => Role::Plain,
+        (Role::Servers, _)
+            if property.value.as_object().is_some() && key != "headers" && !is_secret_name(key) =>
+        {
+            Role::Plain
+        }
+        (Role::Secret | Role::Url, "env") if is_text => Role::Words,
         (Role::Url, "prefix" | "suffix") => Role::Url,
         (Role::Secret, "prefix" | "suffix") => Role::Words,
         (Role::Secrets, _) if may_be_secret_header(key) => Role::Secret,
         (Role::Secret, _) => Role::Secret,
         (_, "parameters" | "input_schema" | "schema" | "lock" | "configs") => Role::Schema,
-        (_, "args" | "command" | "headersHelper") => Role::Words,
-        (_, "api_key_header" | "prompt_cache_key" | "secret_name" | "mcpServers" | "servers") => {
-            Role::Plain
-        }
-        _ if lower.ends_with("headers") || lower == "header" || (lower == "env" && !is_text) => {
+        (_, "args" | "command" | "headersHelper" | "setup_commands") => Role::Words,
+        (_, "mcpServers" | "servers") if property.value.as_object().is_some() => Role::Servers,
+        (_, "api_key_header" | "prompt_cache_key" | "secret_name") => Role::Plain,
+        // A secret is no less secret under a misspelt key.
+        _ if lower.ends_with("headers") || resembles("headers") || (lower == "env" && !is_text) => {
             Role::Secrets
         }
-        _ if ["url", "uri", "endpoint"].iter().any(|end| lower.ends_with(end))
-            && lower != "image_url" =>
+        _ if resembles("server_url")
+            || (["url", "uri", "endpoint"].iter().any(|end| lower.ends_with(end))
+                && lower != "image_url") =>
         {
             Role::Url
         }
-        // An object under such a name is a reference or, in a desktop file, a server called `auth`.
-        _ if is_secret_name(key) && (is_text || is_reference(&property.value)) => Role::Secret,
+        // A count such as `max_output_tokens`, or a whole server that is called `auth`, is no secret.
+        _ if property.value.as_number_lit().is_some() || is_server(&property.value) => Role::Plain,
+        _ if (is_secret_name(key) && !lower.contains("tokens")) || resembles("authorization") => {
+            Role::Secret
+        }
         _ => Role::Plain,
     }
 }
 
-fn is_reference(value: &ast::Value) -> bool {
-    value.as_object().is_some_and(|object| object.get_string("env").is_some())
+fn is_server(value: &ast::Value) -> bool {
+    value.as_object().is_some_and(|object| object.get("url").or(object.get("command")).is_some())
 }
 
 /// Keeps `Bearer `, which rules judge, and a client's `${VARIABLE}`, which is no secret.
@@ -168,14 +193,16 @@ fn is_variable(text: &str) -> bool {
 /// Masks the login, the query's values, the fragment and any path segment that is not a plain word.
 pub fn redact_url(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |end| end + 3));
+    // A password may hold `#` or `?` unescaped, so the login is taken off first.
+    let login_end =
+        rest.get(..rest.find('/').unwrap_or(rest.len())).and_then(|authority| authority.rfind('@'));
+    let (login, rest) =
+        login_end.map_or((String::new(), rest), |end| (format!("{MASK}@"), &rest[end + 1..]));
     let (rest, fragment) =
         rest.split_once('#').map_or((rest, String::new()), |(rest, _)| (rest, format!("#{MASK}")));
     let (rest, query) =
         rest.split_once('?').map_or((rest, None), |(rest, query)| (rest, Some(query)));
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let host = authority
-        .rsplit_once('@')
-        .map_or(authority.to_owned(), |(_, host)| format!("{MASK}@{host}"));
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let path: Vec<_> = path
         .split('/')
         .map(|segment| if is_plain_segment(segment) { segment } else { MASK })
@@ -187,7 +214,7 @@ pub fn redact_url(url: &str) -> String {
         });
         format!("?{}", pairs.collect::<Vec<_>>().join("&"))
     });
-    format!("{scheme}{host}{}{query}{fragment}", path.join("/"))
+    format!("{scheme}{login}{host}{}{query}{fragment}", path.join("/"))
 }
 
 fn is_plain_segment(segment: &str) -> bool {
@@ -223,10 +250,17 @@ impl Words {
         let mut masked = String::with_capacity(text.len());
         for piece in text.split_inclusive(is_break) {
             let word = piece.trim_end_matches(is_break);
-            let after = text[word.as_ptr().addr() - text.as_ptr().addr() + word.len()..].chars();
-            let is_key =
-                after.take(4).find(|c| !is_break(*c)).is_some_and(|c| c == ':' || c == '=');
-            masked.extend([&self.mask_word(word, is_key), &piece[word.len()..]]);
+            let end = word.as_ptr().addr() - text.as_ptr().addr() + word.len();
+            let is_key = text[end..]
+                .chars()
+                .take(4)
+                .find(|c| !is_break(*c))
+                .is_some_and(|c| c == ':' || c == '=');
+            let shown = self.mask_word(word, is_key);
+            // A secret runs on over spaces, to its closing quote or the next flag.
+            let runs_on = shown == MASK && piece.ends_with(' ') && !text[end..].starts_with(" -");
+            self.expects_secret |= runs_on;
+            masked.extend([&shown, &piece[word.len()..]]);
         }
         masked
     }

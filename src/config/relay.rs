@@ -142,13 +142,13 @@ limits! {
     max_calls = 32,
     /// The text, arguments and results that the tool loop gathers for one response.
     max_output_bytes = 4 << 20,
-    /// The time that the tool loop takes for one response.
+    /// The time that the tool loop takes for one response, and one request on `/mcp`.
     run_timeout_ms = 600_000,
     /// The time that a client takes to send its body.
     body_timeout_ms = 30_000,
-    /// The wait for the provider's headers, and for each further piece of its reply. Also bounds waits on `/mcp`.
+    /// The wait for the provider's headers, and for each further piece of its reply. Also the silence of a subscription on `/mcp`.
     upstream_timeout_ms = 300_000,
-    /// The time for one listing or call that the relay makes.
+    /// The time for one listing or call that the relay makes, and the wait for each message on `/mcp`.
     mcp_timeout_ms = 60_000,
     /// The wait for the store or a hook.
     store_timeout_ms = 10_000,

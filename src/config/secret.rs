@@ -66,6 +66,16 @@ impl Secret {
         }
     }
 
+    /// The text that the config spells out, with `${…}` where a variable goes.
+    pub fn written(&self) -> String {
+        match self {
+            Self::Literal(value) => value.clone(),
+            Self::Reference(EnvReference { env, prefix, suffix }) => {
+                format!("{prefix}${{{env}}}{suffix}")
+            }
+        }
+    }
+
     /// The text that the value is known to start with.
     pub fn head(&self) -> &str {
         match self {
@@ -138,9 +148,10 @@ pub fn is_header_value(value: &str) -> bool {
 
 /// Whether a key, header or flag of this name usually holds a credential.
 pub fn is_secret_name(name: &str) -> bool {
-    const INSIDE: [&str; 7] =
-        ["authorization", "token", "secret", "passw", "cookie", "apikey", "bearer"];
-    const AT_END: [&str; 6] = ["key", "auth", "credential", "credentials", "signature", "jwt"];
+    const INSIDE: [&str; 8] =
+        ["authoris", "authoriz", "token", "secret", "passw", "cookie", "apikey", "bearer"];
+    const AT_END: [&str; 7] =
+        ["key", "pass", "auth", "credential", "credentials", "signature", "jwt"];
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
     let name = name.to_ascii_lowercase();
     INSIDE.iter().any(|word| name.contains(word))

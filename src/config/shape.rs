@@ -219,7 +219,7 @@ impl Shape<'_> {
                     Some(field) if is_secret_name(key) => format!(" A token goes in `{field}`."),
                     _ => String::new(),
                 };
-                let message = format!("{shown} is not a known key here for {target}.{advice}");
+                let message = format!("{shown} is not a known key here.{advice}");
                 self.report.error_if(is_closed, &unknown_key::RULE, path, message).on_key();
                 return None;
             }

@@ -67,7 +67,11 @@ export interface AnthropicToolset {
 }
 
 /** A literal request is inferred as read-only, and SDKs want mutable lists. */
-export type Mutable<T> = T extends object ? { -readonly [K in keyof T]: Mutable<T[K]> } : T;
+export type Mutable<T> = T extends string
+  ? T
+  : T extends object
+    ? { -readonly [K in keyof T]: Mutable<T[K]> }
+    : T;
 
 type Field<R, K extends string> = K extends keyof R ? NonNullable<R[K]> : unknown;
 

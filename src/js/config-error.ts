@@ -24,7 +24,11 @@ export function orConfigError<T>(call: () => T): T {
 /** A config value as JSON text. One that has none is a `ConfigError`. */
 export function configJson(value: unknown): string {
   try {
-    return JSON.stringify(value) ?? "null";
+    // Text cut in the middle of an emoji gets U+FFFD, as it would on the wire.
+    return (
+      JSON.stringify(value, (_, field) => (typeof field === "string" ? field.toWellFormed() : field)) ??
+      "null"
+    );
   } catch (error) {
     const [code, message] =
       error instanceof RangeError

@@ -27,12 +27,12 @@ export { ConfigError };
 /** Finds every mistake in an entry, a list of entries or a whole request. Bad input never throws. */
 export function check(input: string | object, options: CheckOptions = {}): CheckResult {
   const unread = { target: options.target ?? "openai-responses" };
-  return reporting(input, unread, (text, isText) => core.check(text, isText, JSON.stringify(options)));
+  return reporting(input, unread, (text, isText) => core.check(text, isText, configJson(options)));
 }
 
 /** Makes the safe fixes, and keeps comments, order and layout. */
 export function fix(text: string, options: { target?: Target | "relay" } = {}): FixResult {
-  return reporting(text, { text }, (json) => core.fix(json, JSON.stringify(options)));
+  return reporting(text, { text }, (json) => core.fix(json, configJson(options)));
 }
 
 /** Writes servers in a provider's dialect, with their secrets resolved. Throws `ConfigError`. */
@@ -46,9 +46,7 @@ export function build<T extends Target, const R extends object = object>(
 
 /** Rewrites a config, or a desktop client's file, for another provider. Access never widens silently. */
 export function convert(input: string | object, options: ConvertOptions): ConvertResult {
-  return reporting(input, {}, (text, isText) =>
-    JSON.parse(core.convert(text, isText, JSON.stringify(options))),
-  );
+  return reporting(input, {}, (text, isText) => JSON.parse(core.convert(text, isText, configJson(options))));
 }
 
 /** The servers of any config that `convert` reads, for `probe`, `permissions` or `build`. */
@@ -57,7 +55,7 @@ export function readServers(
   options: Omit<CheckOptions, "lock"> = {},
 ): ReadServersResult {
   return reporting(input, { target: null, servers: [] }, (text, isText) =>
-    JSON.parse(core.readServers(text, isText, JSON.stringify(options))),
+    JSON.parse(core.readServers(text, isText, configJson(options))),
   );
 }
 
@@ -69,7 +67,7 @@ export function redact(input: string | object): string | object {
 
 /** What the model may do with each tool under this server's filter and approval setting. */
 export function permissions(server: Server, tools: readonly McpTool[]): Permission[] {
-  return orConfigError(() => core.permissions(configJson(server), JSON.stringify(tools)));
+  return orConfigError(() => core.permissions(configJson(server), configJson(tools)));
 }
 
 /** Connects to a server as a provider would, and lists its tools. Rejects only when aborted. */
@@ -83,7 +81,7 @@ export async function probe(server: Server, options: ProbeOptions = {}): Promise
 
 /** Records each tool's definition, so that a later change to it can be noticed. */
 export function lock(listings: Listings): Lock {
-  return JSON.parse(core.lock(JSON.stringify(listings)));
+  return JSON.parse(core.lock(configJson(listings)));
 }
 
 function reporting<Result extends { ok: boolean; diagnostics: Diagnostic[] }>(

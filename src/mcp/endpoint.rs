@@ -59,6 +59,9 @@ impl Scrubber {
             self.add_credential(value);
             let credential = value.rsplit(' ').next().unwrap_or(value);
             self.add(&utf8_percent_encode(credential, RESERVED).to_string());
+            // As .NET and Gson write base64 into JSON, which a tool may return as text.
+            self.add(&credential.replace('+', "\\u002B"));
+            self.add(&credential.replace('=', "\\u003d"));
         } else if may_be_secret_header(name) && value.len() >= SHORTEST_UNNAMED {
             self.add(value);
         }

@@ -75,6 +75,11 @@ fn unique<'a>(fields: Fields<'a>, param: &str) -> Result<Fields<'a>, Refusal> {
     }
 }
 
+/// SDKs write `null` and `background: false` for what was never set.
+pub fn is_unset(key: &str, value: Raw) -> bool {
+    value.is_null() || (key == "background" && value.is_false())
+}
+
 /// Sets the client's pinned fields over those that it sent.
 pub fn pin<'a>(request: &mut Json, pins: impl IntoIterator<Item = (&'a String, &'a Value)>) {
     pins.into_iter().for_each(|(key, value)| request.set(key, value.clone()));
@@ -121,15 +126,12 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// SDKs write `null` and `background: false` for what was never set, so those pass.
     pub fn fields(
         &self,
         fields: &Fields,
         usual: &[&str],
         pinned: &Map<String, Value>,
     ) -> Result<(), Refusal> {
-        let is_unset =
-            |key: &str, value: Raw| value.is_null() || (key == "background" && value.is_false());
         let mut set = fields
             .iter()
             .filter(|(key, value)| !is_unset(key, *value) && !pinned.contains_key(*key));

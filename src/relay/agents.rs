@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::admit::{self, Gate, object_at};
 use super::approvals::{self, Decision};
-use super::hosted::refused_outright;
+use super::hosted::pass_reply;
 use super::refusal::Refusal;
 use super::store::Kind;
 use super::visit::Visit;
@@ -53,6 +53,9 @@ pub async fn respond(
     let path = format!("/agents/sessions/{id}{suffix}?{query}");
     if method == "POST" {
         return post_events(visit, &path, incoming, grants).await;
+    }
+    if method == "GET" {
+        grants.into_iter().try_for_each(|grant| grant.map(drop))?;
     }
     let reply = upstream::send(&visit, request(&visit, &method, &path, None)?).await?;
     Ok(pump::greet(Watch::new(&visit, None).pass(reply, suffix == "/events").await?))
@@ -156,9 +159,9 @@ fn admit_events(gate: &Gate, request: &Fields) -> Result<Vec<(String, bool)>, Re
             "agent.session.input.message" => admit_messages(gate, event.get("input"), "events")?,
             "agent.session.input.tool_result" => gate.content(event.get("output"), "events")?,
             "agent.session.input.mcp_approval_request_result" => {
-                let approve =
-                    object_at(event.get("response"), "events")?.get("decision").is("approve");
-                answers.push((event.string("request_id").into(), approve));
+                let decision = object_at(event.get("response"), "events")?.string("decision");
+                gate.allow(&["approve", "deny", "cancel"], "decision", &decision, "events")?;
+                answers.push((event.string("request_id").into(), decision == "approve"));
             }
             other => gate.allow(&["agent.session.input.cancel"], "event type", other, "events")?,
         }
@@ -201,8 +204,5 @@ async fn post_events(
     }
     let spent = approvals::spend(&visit, decisions, &grants).await?;
     let reply = upstream::send(&visit, request).await?;
-    if refused_outright(&reply) {
-        spent.give_back(&visit).await;
-    }
-    Watch::new(&visit, None).pass(reply, false).await
+    pass_reply(&visit, reply, spent, false).await
 }

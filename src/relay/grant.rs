@@ -35,8 +35,7 @@ pub struct Grant {
 #[serde(deny_unknown_fields)]
 struct Credentials {
     authorization: Option<String>,
-    #[serde(default)]
-    headers: IndexMap<String, String>,
+    headers: Option<IndexMap<String, Option<String>>>,
 }
 
 /// The grants for a request's `mcp` tools, in order.
@@ -161,9 +160,12 @@ async fn with_credential(
         (server.authorization, server.credential_id) =
             (own.authorization.map(Secret::Literal), None);
         server.remove_header("authorization");
-        for (name, value) in own.headers {
+        for (name, value) in own.headers.into_iter().flatten() {
             server.remove_header(&name);
-            server.headers.get_or_insert_default().insert(name, Secret::Literal(value));
+            server
+                .headers
+                .get_or_insert_default()
+                .extend(value.map(|value| (name, Secret::Literal(value))));
         }
     }
     let mut missing = None;

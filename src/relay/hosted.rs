@@ -23,16 +23,28 @@ pub async fn respond(
     let (request, spent, expects_stream) = prepare(&visit, target, body.text).await?;
     let reply = upstream::send(&visit, request).await?;
     drop(body.lease);
-    if refused_outright(&reply) {
-        spent.give_back(&visit).await;
-    }
-    Watch::new(&visit, None).pass(reply, expects_stream).await
+    pass_reply(&visit, reply, spent, expects_stream).await
 }
 
-/// Whether the provider turned the request down before it could run a tool. A 424 or a 429 can
-/// also come late, but an approval that a rate limit had burnt could never be retried.
-pub fn refused_outright(reply: &Response) -> bool {
-    matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429)
+/// Passes on the reply to a request that may have carried approvals.
+///
+/// These statuses nearly always come before any tool runs, and a burnt approval would strand its
+/// conversation, so they give it back. As one can come late, only the app may try again, not its SDK.
+pub async fn pass_reply(
+    visit: &Rc<Visit>,
+    reply: Response,
+    spent: Spent,
+    expects_stream: bool,
+) -> Result<Response, Refusal> {
+    let has_approved = spent.decisions().any(|decision| decision.approve);
+    if matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429) {
+        spent.give_back(visit).await;
+    }
+    let mut response = Watch::new(visit, None).pass(reply, expects_stream).await?;
+    if has_approved && !response.is_success() {
+        response.headers.set("x-should-retry", "false");
+    }
+    Ok(response)
 }
 
 async fn prepare(
@@ -61,14 +73,21 @@ async fn prepare(
 
 /// The input with nothing in it that could reach another's data, or run a tool again.
 fn forwarded<'a>(visit: &Visit, items: &[Item<'a>], spent: &Spent) -> Json<'a> {
-    let is_call = |item: &&Item| item.kind == "item_reference" || item.kind == "mcp_call";
-    let answered = items.iter().filter(is_call).filter_map(|item| {
-        let request = item.record.as_ref()?.answers.as_deref()?;
-        (item.kind == "item_reference" || item.fields.get("approval_request_id").is(request))
-            .then_some(request)
-    });
-    let may_stand: HashSet<&str> =
-        answered.chain(spent.decisions().map(|decision| decision.id.as_str())).collect();
+    let mut may_stand: HashSet<&str> =
+        spent.decisions().map(|decision| decision.id.as_str()).collect();
+    let mut decided = HashSet::new();
+    for item in items {
+        decided.extend(item.id().filter(|_| item.is_decision()));
+        let answers = item
+            .record
+            .as_ref()
+            .and_then(|record| record.answers.as_deref())
+            .filter(|request| decided.contains(*request));
+        may_stand.extend(answers.filter(|request| {
+            item.kind == "item_reference"
+                || (item.kind == "mcp_call" && item.fields.get("approval_request_id").is(request))
+        }));
+    }
     let kept = items.iter().filter_map(|item| {
         let mut json = Json::from(item.raw);
         match (&*item.kind, &item.record) {

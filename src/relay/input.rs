@@ -76,9 +76,9 @@ pub async fn read<'a>(
     }
 
     let previous = request.get("previous_response_id").as_text();
-    let lookups = items.iter().filter_map(|item| Some(Kind::Item.get(&item.id()?)));
+    let lookups = items.iter().filter_map(|item| Some((Kind::Item, item.id()?.into())));
     let mut records = visit
-        .store(lookups.chain(previous.iter().map(|id| Kind::Response.get(id))).collect())
+        .load(lookups.chain(previous.iter().map(|id| (Kind::Response, id.to_string()))).collect())
         .await?
         .into_iter();
     for (index, item) in items.iter_mut().enumerate() {

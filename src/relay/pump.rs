@@ -14,8 +14,8 @@ use crate::stream::sse::Framer;
 pub const KEEP_ALIVE: &[u8] = b": keep-alive\n\n";
 
 pub trait Filter: 'static {
-    /// Writes what the client gets for one block. Returns false if the stream is over.
-    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> bool;
+    /// Writes what the client gets for one block. An error ends the stream.
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal>;
     /// Does what must be done before the client may see what was written.
     async fn commit(&mut self) -> Result<(), Refusal> {
         Ok(())
@@ -95,9 +95,7 @@ impl<F: Filter> Pump<F> {
         while let Some(block) =
             self.framer.next(&mut chunk).map_err(|_| upstream::too_large(&self.visit))?
         {
-            if !self.filter.block(&block, out) {
-                return Err(upstream::cut());
-            }
+            self.filter.block(&block, out)?;
         }
         Ok(())
     }

@@ -44,6 +44,14 @@ impl Refusal {
         .at(param)
     }
 
+    pub fn conversation_too_large(most: u32) -> Self {
+        Self::new(
+            413,
+            "conversation_too_large",
+            format!("The conversation is too large: the limit `max_body_bytes` is {most}."),
+        )
+    }
+
     pub fn no_route() -> Self {
         Self::new(404, "unknown_route", "The relay has no such route.")
     }

@@ -77,6 +77,8 @@ impl Call {
 
 pub enum Action {
     Get,
+    /// Reads only the value's size.
+    Measure,
     /// Reads and deletes in one atomic step.
     Take,
     Put(Box<Record>),
@@ -102,6 +104,12 @@ impl Kind {
     }
 }
 
+/// The part of an id that picks its shard. The ids of one response end alike, at OpenAI and in the
+/// tool loop, so they are stored with one call.
+pub fn tail(id: &str) -> &str {
+    &id[id.floor_char_boundary(id.len().saturating_sub(4))..]
+}
+
 pub fn digest(text: &str) -> String {
     Sha256::digest(text).iter().fold(String::new(), |mut hex, byte| {
         _ = write!(hex, "{byte:02x}");
@@ -110,19 +118,52 @@ pub fn digest(text: &str) -> String {
 }
 
 impl Visit {
-    /// Starts the operations at once, in one call per shard, and answers in their order.
+    /// Starts the operations at once, and answers with their records in order.
     pub fn store(
         &self,
         operations: Vec<Operation>,
     ) -> impl Future<Output = Result<Vec<Option<Record>>, Refusal>> + use<> {
+        self.exchange(operations, |value| value.str().map(|text| read(&text)).transpose())
+    }
+
+    /// Reads ids that a client chose. A few short ids can name a great deal, so they are measured first.
+    pub async fn load(&self, ids: Vec<(Kind, String)>) -> Result<Vec<Option<Record>>, Refusal> {
+        const FEW: usize = 2;
+        let operations = |action: fn() -> Action| {
+            ids.iter()
+                .map(|(kind, id)| Operation { kind: *kind, id: id.clone(), action: action() })
+                .collect()
+        };
+        let mut lease = self.relay.budget.lease();
+        if ids.len() > FEW {
+            let bytes: u64 = self
+                .exchange(operations(|| Action::Measure), |size| Ok(size.u64().unwrap_or(0)))
+                .await?
+                .into_iter()
+                .sum();
+            if bytes > self.limits().max_body_bytes.into() {
+                return Err(Refusal::conversation_too_large(self.limits().max_body_bytes));
+            }
+            lease.grow_to(bytes as usize)?;
+        }
+        self.store(operations(|| Action::Get)).await
+    }
+
+    /// Makes one call for each shard.
+    fn exchange<T: Clone + Default>(
+        &self,
+        operations: Vec<Operation>,
+        read: fn(Raw) -> Result<T, Refusal>,
+    ) -> impl Future<Output = Result<Vec<T>, Refusal>> + use<T> {
         let owner = digest(&json!([self.caller.client.name, self.caller.user]).to_string());
         let count = operations.len();
         let mut shards: BTreeMap<String, (Vec<usize>, Vec<Json>)> = BTreeMap::new();
         for (index, operation) in operations.into_iter().enumerate() {
             let key = digest(&json!([owner, operation.kind, operation.id]).to_string());
             // Sixteen objects an owner: near their user, and no one object carries a busy client.
+            let bucket = digest(&json!([owner, tail(&operation.id)]).to_string());
             let (indexes, written) =
-                shards.entry(format!("{}-{}", &owner[..16], &key[..1])).or_default();
+                shards.entry(format!("{}-{}", &owner[..16], &bucket[..1])).or_default();
             indexes.push(index);
             written.push(self.write(key, operation.action));
         }
@@ -133,10 +174,10 @@ impl Visit {
         });
         let calls = try_join_all(calls.collect::<Vec<_>>());
         async move {
-            let mut records = vec![None; count];
+            let mut records = vec![T::default(); count];
             for (indexes, answer) in calls.await? {
                 for (index, value) in indexes.into_iter().zip(Raw::trusted(&answer).items()) {
-                    records[index] = value.str().map(|text| read(&text)).transpose()?;
+                    records[index] = read(value)?;
                 }
             }
             Ok(records)
@@ -150,6 +191,7 @@ impl Visit {
     fn write(&self, key: String, action: Action) -> Json<'static> {
         match action {
             Action::Get => object! { "action": "get", "key": key },
+            Action::Measure => object! { "action": "measure", "key": key },
             Action::Take => object! { "action": "take", "key": key },
             Action::Put(record) => {
                 let expires_at = record.expires_at.unwrap_or(

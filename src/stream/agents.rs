@@ -15,8 +15,8 @@ const REMEMBERED_EVENTS: usize = 1024;
 pub struct Agents {
     root_turn: Option<String>,
     subagent_turns: Ids,
-    /// Whether the turn began before this stream did, so that no `turn.created` will name it.
-    pub joins_running_turn: bool,
+    /// What `run` posted, which says whether its turn is still to be created. None for `readStream`.
+    pub starts_turn: Option<bool>,
     /// Approvals that this run has answered. The session lists them until it has acted on them.
     pub answered: Ids,
     pub has_ended_turn: bool,
@@ -84,10 +84,15 @@ impl Agents {
                 self.subagent_turns.add(id);
                 reply.check_item_count(self.subagent_turns.len());
             } else if self.root_turn.is_none()
-                && (kind == "created" || self.joins_running_turn || !reply.output.items.is_empty())
+                && (kind == "created"
+                    || self.starts_turn.map_or(!reply.output.items.is_empty(), |starts| !starts))
             {
                 self.root_turn = Some(id.to_owned());
             }
+        }
+        // Until the new turn is created, this is the tail of an earlier one.
+        if self.root_turn.is_none() && self.starts_turn == Some(true) {
+            return;
         }
         let is_root = turn_id.as_deref().is_none_or(|id| match &self.root_turn {
             Some(root) => root == id,
@@ -127,7 +132,7 @@ impl Agents {
         let open: Vec<_> = actions
             .iter()
             .map(|action| action.fields())
-            .filter(|action| !self.answered.contains(&*action.string("request_id")))
+            .filter(|action| !self.answered.contains(&action.string("request_id")))
             .collect();
         let approvals = open.iter().filter(|action| action.get("type").is("mcp_approval_request"));
         reply.approvals = approvals

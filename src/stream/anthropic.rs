@@ -32,6 +32,7 @@ impl Anthropic {
             "message_start" => {
                 let message = event.get("message").fields();
                 *self = Self::default();
+                reply.restart();
                 read_message(&message, reply);
             }
             "message_delta" => {
@@ -50,6 +51,9 @@ impl Anthropic {
                     usage.set(key, count);
                 }
                 reply.set_usage(Raw::trusted(&usage.to_text()));
+            }
+            "message_stop" if self.blocks.iter().flatten().any(|block| !block.input.is_empty()) => {
+                settle("a tool's input was cut", reply)
             }
             "message_stop" => settle(&self.stop_reason, reply),
             _ => {}
@@ -112,7 +116,7 @@ impl Anthropic {
             return reply.output.remove(position);
         }
         // Fragments that join to nothing leave the `{}` that the block started with.
-        if !input.trim_ascii().is_empty() {
+        if !input.trim_ascii().is_empty() && reply.check_depth(&input) {
             let parsed = Raw::parse(&input).map(Json::from).unwrap_or_else(|_| {
                 reply.warn("A tool's input is not valid JSON, so it is kept as a string.");
                 Json::from(&input)

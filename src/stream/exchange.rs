@@ -16,7 +16,6 @@ pub const GRACE_MS: i32 = 250;
 const IDLE_GRACE_MS: i32 = 30_000;
 
 /// One request to make.
-
 pub struct Step {
     pub url: String,
     pub body: String,
@@ -60,7 +59,11 @@ impl Exchange {
 
     /// Whether the run waits for decisions that it may still send.
     pub fn awaits_decisions(&self, reader: &mut Reader) -> bool {
-        let is_waiting = reader.status() == Status::NeedsApproval;
+        // The next request would need the function's output too, which only the caller has.
+        let has_function_call =
+            reader.reply().output.items.iter().any(|item| item.kind == "function_call");
+        let is_waiting = reader.status() == Status::NeedsApproval
+            && (!has_function_call || reader.reply().session_id.is_some());
         if is_waiting && self.rounds >= MOST_ROUNDS {
             reader.reply_mut().warn("The run stopped after 64 rounds of approvals.");
         }
@@ -128,7 +131,8 @@ impl Exchange {
 /// Anything but a new message belongs to a turn that is already running.
 fn note_events(request: &Fields, reader: &mut Reader) {
     for event in request.get("events").items().into_iter().map(Raw::fields) {
-        reader.agents.joins_running_turn |= !event.get("type").is("agent.session.input.message");
+        *reader.agents.starts_turn.get_or_insert(true) &=
+            event.get("type").is("agent.session.input.message");
         reader.agents.answered.add(&event.string("request_id"));
     }
 }
@@ -139,10 +143,11 @@ fn collect_secrets(request: &Fields, reader: &mut Reader) {
     for tool in lists.into_iter().flat_map(Raw::items) {
         let server = tool.get("transport").or(tool).fields();
         let headers = server.get("headers").fields();
+        let keys = ["authorization", "authorization_token", "server_url", "url"];
         let values = headers
             .iter()
             .map(|(_, value)| value)
-            .chain([server.get("authorization"), server.get("authorization_token")]);
+            .chain(keys.into_iter().map(|key| server.get(key)));
         values.for_each(|value| reader.scrubber.add_credential(&value.string()));
     }
 }

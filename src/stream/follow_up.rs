@@ -126,20 +126,33 @@ fn replay<'a>(output: &[Raw<'a>], decisions: &[Decision<'a>], items: &mut Vec<Js
     let parsed: Vec<_> = output.iter().map(|item| item.fields()).collect();
     let is_call_for = |call: &Fields, request: &Fields| match call.get("approval_request_id").str()
     {
-        _ if !call.get("type").is("mcp_call") => false,
         Some(id) => request.get("id").is(&id),
         None => ["server_label", "name", "arguments"]
             .iter()
             .all(|key| call.get(key) == request.get(key)),
     };
-    for (index, (item, fields)) in output.iter().zip(&parsed).enumerate() {
-        items.push((*item).into());
+    // A call that names no request accounts for just one: the nearest before it that matches.
+    let mut was_approved = vec![false; output.len()];
+    let is_request = |fields: &Fields| fields.get("type").is("mcp_approval_request");
+    for (position, call) in
+        parsed.iter().enumerate().filter(|(_, call)| call.get("type").is("mcp_call"))
+    {
+        let answered = (0..position).rev().find(|index| {
+            !was_approved[*index]
+                && is_request(&parsed[*index])
+                && is_call_for(call, &parsed[*index])
+        });
+        answered.into_iter().for_each(|index| was_approved[index] = true);
+    }
+    for (index, fields) in parsed.iter().enumerate() {
+        items.push(output[index].into());
         let id = fields.get("id");
-        if fields.get("type").is("mcp_approval_request")
-            && !decisions.iter().any(|decision| decision.id.str() == id.str())
-        {
-            let approve = parsed.iter().skip(index).any(|call| is_call_for(call, fields));
-            items.push(approval_response(&Decision { id, approve, reason: Raw::NULL }));
+        if is_request(fields) && !decisions.iter().any(|decision| decision.id.str() == id.str()) {
+            items.push(approval_response(&Decision {
+                id,
+                approve: was_approved[index],
+                reason: Raw::NULL,
+            }));
         }
     }
 }
@@ -150,7 +163,9 @@ fn anthropic_messages<'a>(
     input: Raw<'a>,
 ) -> Json<'a> {
     let messages = request.field("messages").items_mut();
-    messages.push(object! { "role": "assistant", "content": snapshot.get("output") });
+    if !snapshot.get("output").items().is_empty() {
+        messages.push(object! { "role": "assistant", "content": snapshot.get("output") });
+    }
     if input.items().first().is_some_and(|first| !first.get("role").is_null()) {
         messages.extend(as_items(input));
     } else if !input.is_null() {

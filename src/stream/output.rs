@@ -187,9 +187,9 @@ impl Output {
             item.text.push_str(delta);
             self.fresh_text.push_str(delta);
         }
-        // A first delta may create its field, and MCP items are mirrored elsewhere in the snapshot.
+        // A first delta may create its field, and a call's output may be mirrored in its error.
         let is_plain = !is_first
-            && channel.item != "mcp_call"
+            && channel.field != "output"
             && (!is_answer || position + 1 == self.items.len());
         match &mut self.changes {
             Changes::Other => {}
@@ -207,9 +207,20 @@ impl Output {
     pub fn finish_field(&mut self, to: Destination, whole: &str) {
         let Destination { position, channel, part } = to;
         let Some(item) = self.items.get_mut(position) else { return };
-        match whole.strip_prefix(field_of(&mut item.json, channel, part).text_mut().as_str()) {
+        let streamed = field_of(&mut item.json, channel, part).text_mut();
+        match whole.strip_prefix(streamed.as_str()) {
             Some(rest) => self.append(to, rest),
             None if whole.is_empty() => {}
+            // Reading the item's whole text again for each of its parts would be quadratic.
+            None if item.is_answer
+                && channel.is_answer()
+                && let Some(before) = item.text.strip_suffix(streamed.as_str()) =>
+            {
+                item.text.truncate(before.len());
+                item.text.push_str(whole);
+                whole.clone_into(streamed);
+                (self.was_revised, self.changes) = (true, Changes::Other);
+            }
             None => {
                 self.edit(position, |json| *field_of(json, channel, part) = whole.to_owned().into())
             }

@@ -11,7 +11,7 @@ use super::responses::Responses;
 use super::snapshot::snapshot;
 use super::sse::{self, Event, Framer, TooLarge};
 use super::whole;
-use crate::json::{Fields, Json, Raw, is_deeper_than, object};
+use crate::json::{Fields, Json, Raw, object};
 use crate::scrub::Scrubber;
 
 enum Body {
@@ -46,7 +46,7 @@ impl Reader {
         Self {
             limits,
             earlier: Vec::new(),
-            reply: Reply::new(limits.max_items),
+            reply: Reply::new(limits),
             http_status: 200,
             body: Body::Unknown,
             bytes_read: 0,
@@ -76,8 +76,7 @@ impl Reader {
             self.reply.approvals.clear();
             (self.reply.status, self.reply.phase) = (Status::InProgress, Phase::Open);
         } else {
-            self.earlier
-                .push(std::mem::replace(&mut self.reply, Reply::new(self.limits.max_items)));
+            self.earlier.push(std::mem::replace(&mut self.reply, Reply::new(self.limits)));
             self.responses = Responses::default();
         }
         self.reply.touch();
@@ -141,8 +140,8 @@ impl Reader {
         let Some(data) = data.filter(|data| !data.is_empty()) else { return };
         let reply = &mut self.reply;
         (self.pattern, reply.repeatable) = (None, None);
-        if is_deeper_than(&data, self.limits.max_depth) {
-            return reply.exceed("max_depth", self.limits.max_depth);
+        if !reply.check_depth(&data) {
+            return;
         }
         let Ok(event) = Fields::parse(&data) else {
             return match data.trim_ascii() {
@@ -166,7 +165,7 @@ impl Reader {
             self.agents.apply(kind, &event, reply);
         } else if kind == "error" || (kind.is_empty() && event.has("error")) {
             reply.fail_with(Raw::trusted(data.trim_ascii()));
-        } else if reply.phase == Phase::Open {
+        } else if reply.phase == Phase::Open || kind == "message_start" {
             self.anthropic.apply(&kind, &event, reply);
         }
         if let Some(destination) = reply.repeatable.filter(|_| reply.phase == Phase::Open) {
@@ -215,8 +214,8 @@ impl Reader {
 
     fn read_whole(&mut self, body: &str) {
         let reply = &mut self.reply;
-        if is_deeper_than(body, self.limits.max_depth) {
-            return reply.exceed("max_depth", self.limits.max_depth);
+        if !reply.check_depth(body) {
+            return;
         }
         if !(200..300).contains(&self.http_status) {
             return reply.fail(Failure::from_http(self.http_status, &self.scrubber.body(body)));
@@ -280,24 +279,35 @@ impl Reader {
                 text,
                 is_answer,
             } => {
-                let before = self
-                    .earlier
-                    .iter()
-                    .flat_map(|reply| &reply.output.items)
-                    .chain(self.reply.output.items.iter().take(item));
-                let mut path = vec![
-                    "output".into(),
-                    before.filter(|item| !item.kind.is_empty()).count().into(),
-                ];
-                path.extend(
-                    channel.part.into_iter().flat_map(|(list, _)| [Json::from(list), part.into()]),
-                );
+                let count_before = |wanted: &dyn Fn(&str) -> bool| {
+                    let earlier = self.earlier.iter().flat_map(|reply| &reply.output.items);
+                    Json::from(
+                        earlier
+                            .chain(self.reply.output.items.iter().take(item))
+                            .filter(|item| wanted(&item.kind))
+                            .count(),
+                    )
+                };
+                let mut path = vec!["output".into(), count_before(&|kind| !kind.is_empty())];
+                if let Some((list, _)) = channel.part {
+                    path.push(list.into());
+                    path.push(part.into());
+                }
                 path.push(channel.field.into());
-                let paths = [Some(Json::List(path)), is_answer.then(|| Json::list(["text"]))];
-                Some(
-                    object! { "append": text, "paths": Json::list(paths.into_iter().flatten()) }
-                        .to_text(),
-                )
+                let mut paths = vec![Json::List(path)];
+                if is_answer {
+                    paths.push(vec!["text".into()].into());
+                } else if channel.item == "mcp_call" {
+                    paths.push(
+                        vec![
+                            "mcp_calls".into(),
+                            count_before(&|kind| kind == "mcp_call"),
+                            channel.field.into(),
+                        ]
+                        .into(),
+                    );
+                }
+                Some(object! { "append": text, "paths": paths }.to_text())
             }
         }
     }

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use super::failure::{Failure, Fault};
+use super::limits::Limits;
 use super::output::{Changes, Destination, Output};
-use crate::json::{Fields, Json, Raw};
+use crate::json::{Fields, Json, Raw, is_deeper_than};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
@@ -60,12 +61,31 @@ pub struct Reply {
     pub repeatable: Option<Destination>,
     /// The first half of a surrogate pair that the last delta ended in, still escaped.
     half_pair: String,
-    max_items: usize,
+    limits: Limits,
 }
 
 impl Reply {
-    pub fn new(max_items: usize) -> Self {
-        Self { max_items, ..Self::default() }
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    /// A gateway that runs tools itself starts a new response or message for each round.
+    pub fn restart(&mut self) {
+        if self.error.is_none() {
+            (self.status, self.phase) = (Status::InProgress, Phase::Open);
+        }
+        if !self.output.items.is_empty() {
+            self.warn("The reply held more than one response. Their items are joined.");
+        }
+        self.touch();
+    }
+
+    pub fn check_depth(&mut self, json: &str) -> bool {
+        let is_too_deep = is_deeper_than(json, self.limits.max_depth);
+        if is_too_deep {
+            self.exceed("max_depth", self.limits.max_depth);
+        }
+        !is_too_deep
     }
 
     pub fn touch(&mut self) {
@@ -134,20 +154,20 @@ impl Reply {
     pub fn index(&mut self, event: &Fields, key: &str) -> Option<usize> {
         let index = event.get(key);
         match index.u64().and_then(|index| usize::try_from(index).ok()) {
-            Some(index) if index < self.max_items => Some(index),
+            Some(index) if index < self.limits.max_items => Some(index),
             _ if !index.text().starts_with(|c: char| c.is_ascii_digit()) => None,
             _ => {
-                self.exceed("max_items", self.max_items);
+                self.exceed("max_items", self.limits.max_items);
                 None
             }
         }
     }
 
     pub fn check_item_count(&mut self, count: usize) -> bool {
-        if count > self.max_items {
-            self.exceed("max_items", self.max_items);
+        if count > self.limits.max_items {
+            self.exceed("max_items", self.limits.max_items);
         }
-        count <= self.max_items
+        count <= self.limits.max_items
     }
 
     pub fn append(&mut self, to: Destination, delta: Raw) {

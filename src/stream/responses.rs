@@ -78,13 +78,8 @@ impl Responses {
         }
         match kind {
             "created" => {
-                // A gateway that runs tools itself starts again for each round.
-                if !std::mem::take(&mut self.slots).is_empty() {
-                    reply.warn("The reply held more than one response. Their items are joined.");
-                }
-                if reply.error.is_none() {
-                    (reply.status, reply.phase) = (Status::InProgress, Phase::Open);
-                }
+                self.slots.clear();
+                reply.restart();
                 reply.set_id(event.get("response").get("id"));
             }
             "queued" | "in_progress" => reply.set_id(event.get("response").get("id")),

@@ -32,8 +32,12 @@ pub fn snapshot(replies: &[&Reply]) -> String {
 
     let last = replies.last();
     let status = last.map_or(Status::InProgress, |reply| reply.status);
+    // If the request that carried the decisions never got a response, they are still owed.
+    let asking = replies.iter().rfind(|reply| {
+        reply.id.is_some() || reply.error.is_none() || !reply.output.items.is_empty()
+    });
     let pending =
-        last.map(|reply| [reply.approvals.clone(), pending_approvals(&reply.output)].concat());
+        asking.map(|reply| [reply.approvals.clone(), pending_approvals(&reply.output)].concat());
     let usages = replies.iter().filter_map(|reply| reply.usage.as_deref());
     let usage =
         usages.fold("null".to_owned(), |total, usage| add_usage(&total, Raw::trusted(usage)));

@@ -8,14 +8,14 @@ import { frame, longStream, message, responseEvents, responseStream, sse } from 
 import { openStream, startFakeProvider } from "../support/fake-provider.js";
 import { CLIENTS, startRelay } from "../support/relay.js";
 import { megabytes, table } from "./measure.js";
-import { workerdResidentBytes } from "./workerd-stats.js";
+import { isolateBytes } from "./workerd-stats.js";
 
 const provider = await startFakeProvider();
 const rows = [];
 const many = (count, each) => Promise.all(Array.from({ length: count }, (_, index) => each(index)));
 
 async function scenario(name, limits, work) {
-  const relay = await startRelay();
+  const relay = await startRelay({ inspectorPort: 0 });
   await relay.setup(
     { upstream: { target: "openai-responses", base_url: provider.url }, clients: CLIENTS, limits },
     { quiet: true },
@@ -25,20 +25,22 @@ async function scenario(name, limits, work) {
   const wasm = async () => (await relay.state()).memory;
   provider.reset(() => responseStream([message("Warm")], { id: crypto.randomUUID() }));
   await many(64, async () => (await post("Hi")).text());
-  const resident = workerdResidentBytes();
-  const result = await work(post, wasm);
-  rows.push([name, result, megabytes(await wasm()), megabytes(workerdResidentBytes() - resident)]);
+  const samples = [];
+  const sample = async () => samples.push(await isolateBytes(relay.miniflare));
+  const result = await work(post, wasm, sample);
+  await sample();
+  rows.push([name, result, megabytes(await wasm()), megabytes(Math.max(...samples))]);
   await relay.close();
 }
 
-await scenario("500 concurrent streams of 200 deltas", {}, async (post) => {
+await scenario("500 concurrent streams of 200 deltas", {}, async (post, _, sample) => {
   const wireOf = (tag) =>
     responseEvents([message(` ${tag}`.repeat(200), `msg_${tag}`)], { id: `resp_${tag}` });
   const allOpen = Promise.withResolvers();
   provider.reset(async ({ body }, response) => {
     const events = wireOf(body.input);
     openStream(response).write(sse(events.slice(0, 100)));
-    if (provider.requests.length === 500) allOpen.resolve();
+    if (provider.requests.length === 500) sleep(2000).then(sample).then(allOpen.resolve);
     await allOpen.promise;
     response.end(sse(events.slice(100)));
   });
@@ -80,8 +82,12 @@ await scenario("1 MB bodies of tiny objects", {}, async (post) => {
   return `${replies[0].status} as input items, ${replies[1].status} as a schema`;
 });
 
-await scenario("Ten concurrent 4 MB images", {}, async (post) => {
-  provider.reset(async () => sleep(500, responseStream([message("Seen")])));
+await scenario("Ten concurrent 4 MB images", {}, async (post, _, sample) => {
+  provider.reset(() =>
+    sleep(500)
+      .then(sample)
+      .then(() => responseStream([message("Seen")])),
+  );
   const input = [
     {
       role: "user",
@@ -125,5 +131,5 @@ await scenario("An upstream that waits for each event to arrive", {}, async (pos
   return "Each arrives before the next is sent";
 });
 
-table("The relay under load", ["Load", "Result", "wasm memory", "Growth of the whole process"], rows);
+table("The relay under load", ["Load", "Result", "wasm memory", "JavaScript memory"], rows);
 await provider.close();

@@ -95,6 +95,7 @@ describe("editing", () => {
 
   test("every example is free of errors, and a desktop file is offered a conversion", async () => {
     await open();
+    await sees("2 problems");
     const [, , ...names] = await page.getByLabel("Example").locator("option").allTextContents();
     for (const name of names) {
       await choose("Example", name);

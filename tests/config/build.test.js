@@ -124,6 +124,12 @@ test("it refuses what cannot work, and says where", () => {
   expect(errorsOf([{ server_label: "a", ...stdio }], { target: "oci" })).toEqual([
     "cannot-convert /0/command",
   ]);
+  const [unresolved] = BODIES.oci.tools.map((tool) => ({ ...tool, authorization: { env: "CRM" } }));
+  expect(errorsOf([], { target: "oci", env, request: { tools: [unresolved] } })).toEqual([
+    "missing-secret /tools/0/authorization",
+  ]);
+  expect(errorsOf([crm], { target, env, request: { agent: "x" } })).toContain("invalid-value /agent");
+  expect(errorsOf([crm], { target: "oci", env, request: { input: "cut \ud83d" } })).toEqual([]);
   expect(errorsOf(crm, { target, env })).toEqual(["invalid-value "]);
   const request = {
     agent: { model: "m" },
@@ -204,7 +210,20 @@ describe("redact", () => {
     );
   });
 
+  test("masks a value of several words, and a login with odd characters", () => {
+    expect(redact("{'Authorization': 'Token s3cret', 'required': True}")).not.toContain("s3cret");
+    expect(
+      redact({ args: ["--password", "a s3cret"], url: "https://u:s3cret#x@crm.example.com/mcp" }),
+    ).toEqual({
+      args: ["--password", "[redacted] [redacted]"],
+      url: "https://[redacted]@crm.example.com/mcp",
+    });
+  });
+
   test.each([
+    '{"authorisaton": "s3cret", "heders": {"A": "s3cret", "B: s3cret": ""}, "server_ulr": "https://a.example.com/?k=s3cret"}',
+    '{"authorization": ["s3cret"], "api_key": {"value": "s3cret"}, "setup_commands": ["export GH_TOKEN=s3cret"]}',
+    '{"mcpServers": {"schema": {"env": {"A": "s3cret"}}, "auth": {"command": "run", "env": {"A": "s3cret"}}}}',
     '{\n  // "authorization": "s3cret",\n  "token": "s3cret", /* Bearer s3cret */\n}',
     "{'authorization': 's3cret', 'required': True}",
     '{"headers": {"Tenant": "s3cret", "Authorization": "Bearer s3cret"',

@@ -44,7 +44,13 @@ test("a listing makes a filter exact", () => {
   ).toEqual(["find"]);
 });
 
-test("a misspelt filter stops the conversion", () => {
+test("a server that surely allows nothing is left out, not sent with an empty list", () => {
+  const off = { ...denying, tools: [{ ...denying.tools[0], default_config: { enabled: false } }] };
+  expect(convert(off, { to: "groq" }).body).toEqual({ tools: [] });
+});
+
+test("a misspelt or unknown filter stops the conversion", () => {
+  expect(convert(entry({ blocked_tools: ["pay"] }), { to: "oci" }).ok).toBe(false);
   expect(convert(entry({ allowedTools: ["find"] }), { to: "oci" }).ok).toBe(false);
 });
 
@@ -132,6 +138,30 @@ describe("desktop clients' files", () => {
     };
     expect(imported(file).ok).toBe(false);
     expect(imported(file, { listings }).body.tools[0].allowed_tools).toEqual(["find", "pay"]);
+  });
+
+  test("an ignored name matches in any case, and a switched-off server stays off", () => {
+    const crm = { command: "mcp-remote", args: [server_url, "--ignore-tool", "PAY"] };
+    const file = {
+      projects: { "/a": { mcpServers: { crm, off: { url: server_url } }, disabledMcpServers: ["off"] } },
+    };
+    expect(imported(file, { listings }).body.tools).toEqual([
+      asking({ allowed_tools: ["find", "erase_all"] }),
+    ]);
+  });
+
+  test("a secret beside a placeholder does not reach a relay config", () => {
+    const crm = {
+      url: "https://${HOST}/mcp?key=s3cret",
+      headers: { Cookie: "id=s3cret; u=${USER}", Authorization: "Bearer ${TOKEN}" },
+    };
+    expect(convert({ mcpServers: { crm } }, { to: "relay" }).body.servers).toMatchObject([
+      {
+        server_url: { env: "CRM_URL" },
+        authorization: { env: "TOKEN" },
+        headers: { Cookie: { env: "CRM_COOKIE" } },
+      },
+    ]);
   });
 
   test("what has no equivalent is reported", () => {

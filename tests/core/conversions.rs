@@ -60,6 +60,9 @@ fn access_in(body: &Value, target: Target) -> Vec<Access> {
         Target::Relay => &body["servers"][0],
         _ => &body["tools"][0],
     };
+    if entry.is_null() {
+        return vec![Access::Hidden; tools().len()];
+    }
     let (mut allowed, mut approval) =
         (entry["allowed_tools"].clone(), entry["require_approval"].clone());
     if target == Target::Anthropic {

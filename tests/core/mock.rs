@@ -14,8 +14,10 @@ use serde_json::{Value, json};
 /// Every secret in the mock's environment starts with this.
 pub const CANARY: &str = "canary-";
 
+type Peer = dyn Fn(&Request) -> (u16, Vec<u8>);
+
 pub struct Mock {
-    answer: Box<dyn Fn(&Request) -> (u16, Vec<u8>)>,
+    answer: Box<Peer>,
     pub sent: RefCell<Vec<Request>>,
     /// Audit records and stored values.
     pub kept: RefCell<Vec<String>>,
@@ -108,6 +110,7 @@ impl Platform for Mock {
                 let key = operation["key"].to_string();
                 match operation["action"].as_str().unwrap() {
                     "get" => store.get(&key).cloned(),
+                    "measure" => store.get(&key).map(|value| value.to_string().len().into()),
                     "take" => store.remove(&key),
                     _ => store.insert(key, operation["value"].clone()).and(None),
                 }

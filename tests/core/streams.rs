@@ -105,7 +105,8 @@ fn no_prefix_that_lacks_the_terminal_event_is_a_success() {
 
 #[test]
 fn events_are_framed_by_the_whatwg_rules() {
-    let cases: [(&[u8], &[(&str, &str)]); 8] = [
+    type NamesAndData = &'static [(&'static str, &'static str)];
+    let cases: [(&[u8], NamesAndData); 8] = [
         (b"data: a\ndata:b\ndata:  c\n\n", &[("", "a\nb\n c")]),
         (b"event: x\rdata\r\r: comment\n\n", &[("x", "")]),
         (b"data: a\r\n\r\ndata: b\n\r", &[("", "a"), ("", "b")]),

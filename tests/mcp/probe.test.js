@@ -119,7 +119,7 @@ test.each(
   }),
 )("a server that %s", async (name, [handler, word]) => {
   odd.reset({ "tools/list": handler });
-  const result = await probe(at(odd), { timeout_ms: name === "hangs" ? 500 : 20_000 });
+  const result = await probe(at(odd), { timeout_ms: name.startsWith("hangs") ? 500 : 20_000 });
   expect([result.ok, result.steps.at(-1)]).toEqual([
     false,
     { name: "tools", ok: false, detail: expect.stringMatching(word) },

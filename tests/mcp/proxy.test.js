@@ -155,6 +155,7 @@ describe("on the wire", () => {
     odd.reset({ "tools/call": ({ headers }) => said(`${headers.authorization} at ${odd.url}`) });
     const reply = await post(rpc("tools/call", { name: "find" }), {
       cookie: "a=b",
+      "content-type": "application/json; charset=utf-7",
       "mcp-param-region": "eu",
       "mcp-name": "=?base64?ZmluZA==?=",
     });
@@ -163,6 +164,7 @@ describe("on the wire", () => {
       authorization: `Bearer ${SECRETS.CRM_TOKEN}`,
       "mcp-param-region": "eu",
     });
+    expect(odd.requests[0].headers["content-type"]).toBe("application/json");
     expect(odd.requests[0].headers).not.toHaveProperty("cookie");
   });
 
@@ -199,8 +201,12 @@ describe("on the wire", () => {
   });
 
   test("400 and 404 stay as they are, and the server's challenge does not", async () => {
-    for (const status of [400, 404]) {
-      const body = { jsonrpc: "2.0", id: null, error: { code: -32000, message: "No session" } };
+    const error = { jsonrpc: "2.0", id: null, error: { code: -32000, message: "No session" } };
+    for (const [status, body] of [
+      [400, error],
+      [404, error],
+      [404, { detail: "No session" }],
+    ]) {
       odd.reset({ any: (_, response) => sendJson(response, status, body) });
       const reply = await post(rpc("ping"));
       expect([reply.status, await reply.json()]).toEqual([status, body]);
@@ -230,7 +236,7 @@ describe("on the wire", () => {
   });
 
   test.each(Object.entries(FAULTS))("a server that %s", async (name, [handler, word]) => {
-    await setup({ limits: { mcp_timeout_ms: name === "hangs" ? 300 : 20_000 } });
+    await setup({ limits: { mcp_timeout_ms: name.startsWith("hangs") ? 300 : 20_000 } });
     odd.reset({ any: handler });
     expect(await (await post(rpc("tools/call", { name: "find" }))).text()).toMatch(word);
     await vi.waitFor(async () =>

@@ -8,7 +8,7 @@ const [relay, provider] = await Promise.all([startRelay(), startFakeProvider()])
 afterAll(() => Promise.all([relay.close(), provider.close()]));
 
 const server_url = "https://crm.example.com/mcp";
-const setup = (request) =>
+const setup = (request, servers) =>
   relay.setup({
     upstream: {
       target: "openai-responses",
@@ -16,7 +16,7 @@ const setup = (request) =>
       api_key: { env: "API_KEY" },
       models: ["m"],
     },
-    clients: CLIENTS.map((client) => ({ ...client, routes: ["agents"], request })),
+    clients: CLIENTS.map((client) => ({ ...client, routes: ["agents"], request, servers })),
     servers: [
       {
         server_label: "crm",
@@ -115,6 +115,14 @@ test.each([
 ])("%j is refused by name", async (fields, named) => {
   expect((await relay.refusal("/v1/agents/sessions", { body: creation(fields) })).message).toContain(named);
   expect(provider.requests).toEqual([]);
+});
+
+test("a session whose server was withdrawn can be stopped, but not read", async () => {
+  await relay.send("/v1/agents/sessions", { body: creation() });
+  await setup(undefined, []);
+  expect((await relay.refusal("/v1/agents/sessions/sess_1/items")).code).toBe("server_not_allowed");
+  const body = { events: [{ type: "agent.session.input.cancel" }] };
+  expect((await relay.send("/v1/agents/sessions/sess_1/events", { body })).status).toBe(202);
 });
 
 test("pins reach the session or its agent", async () => {

@@ -252,7 +252,12 @@ describe("servers by label", () => {
 
   test("per-user credentials replace the shared one", async () => {
     await relay.setup(config(), {
-      credentials: { ann: { authorization: "canary-ann" }, bob: null, cy: { authorization: "a\nb" }, di: {} },
+      credentials: {
+        ann: { authorization: "canary-ann" },
+        bob: null,
+        cy: { authorization: "a\nb" },
+        di: { headers: { "x-tenant": null } },
+      },
     });
     const tokenOf = async (user) => (await finish({}, as(user))) && sent().tools[0].authorization;
     expect([await tokenOf("ann"), await tokenOf("eve"), await tokenOf("di")]).toEqual([
@@ -260,6 +265,7 @@ describe("servers by label", () => {
       SECRETS.CRM_TOKEN,
       undefined,
     ]);
+    expect(sent().tools[0].headers ?? {}).toEqual({});
     expect([(await refusal({}, as("bob"))).status, (await refusal({}, as("cy"))).status]).toEqual([403, 500]);
     expect(JSON.stringify(await relay.state())).not.toContain("canary");
   });
@@ -360,7 +366,11 @@ describe("ids and approvals belong to their owner", () => {
         : responseStream([]),
     );
     const limited = await post({ input: [decision(kept.id)] });
-    expect([limited.status, limited.headers.get("retry-after")]).toEqual([429, "7"]);
+    expect([
+      limited.status,
+      limited.headers.get("retry-after"),
+      limited.headers.get("x-should-retry"),
+    ]).toEqual([429, "7", "false"]);
     expect((await finish({ input: [decision(kept.id)] })).status).toBe("completed");
     await new Promise((resolve) => setTimeout(resolve, 1100));
     expect((await refusal({ input: [decision(stale.id)] })).code).toBe("approval_spent");
@@ -409,6 +419,7 @@ describe("faults end in a clear error, and the next request is served", () => {
       (_, response) => void response.writeHead(200, { "content-type": "text/html" }).end("<h1>Log in</h1>"),
       502,
     ],
+    ["an error with a 200", () => ({ error: { message: "No" } }), 502],
     ["a clean cut", midStream((response) => response.end()), undefined],
     ["a cut mid-event", midStream((response) => response.end('data: {"type":"response.comp')), undefined],
     ["a reset mid-stream", midStream((response) => response.destroy()), undefined],

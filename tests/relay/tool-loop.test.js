@@ -203,9 +203,11 @@ describe("events", () => {
     await relay.setup(config({ limits: { keep_alive_ms: 50 } }));
     const both = Promise.withResolvers();
     odd.reset({
-      "tools/call": async ({ params }) => (
-        odd.calls().length === 2 && setTimeout(both.resolve, 200), await both.promise, said(params.name)
-      ),
+      "tools/call": async ({ params }) => {
+        if (odd.calls().length === 2) setTimeout(both.resolve, 200);
+        await both.promise;
+        return said(params.name);
+      },
     });
     script({
       calls: [
@@ -353,6 +355,23 @@ describe("approvals", () => {
     expect([mcp_calls[0].error.message, demo.calls]).toEqual([expect.stringContaining("no tool named"), []]);
   });
 
+  test("an old listing does not keep a tool unasked", async () => {
+    await relay.setup(config({ oddFields: { require_approval: { never: { read_only: true } } } }));
+    odd.reset({ "tools/list": () => ({ tools: [tool("find", { annotations: { readOnlyHint: true } })] }) });
+    const { id } = await finish({ tools: use("odd"), input: "Hi" });
+    odd.reset();
+    script({ calls: [["odd__find", {}]] });
+    const { mcp_calls } = await finish({ tools: use("odd"), previous_response_id: id });
+    expect([mcp_calls[0].error.message, odd.calls()]).toEqual([expect.stringContaining("changed"), []]);
+  });
+
+  test("references are measured before they are loaded", async () => {
+    script({ text: "x".repeat(50_000) });
+    const [{ id }] = (await finish({ tools: [] })).output;
+    expect((await refusal({ input: Array(4000).fill({ id }) })).code).toBe("conversation_too_large");
+    expect((await relay.state()).stored.join()).not.toContain('"action":"get"');
+  });
+
   test("a stored response of several megabytes, and its approval, survive a restart", async () => {
     const options = { resourcePersistencePath: scratch() };
     const input = `Look up customer 123 ${"é".repeat(1.5e6)}`;
@@ -397,7 +416,7 @@ describe("failures", () => {
       "is rate limited": [(_, response) => sendJson(response, 429, {}), /429/],
     }),
   )("a server that %s fails the call once, and the model is told", async (name, [handler, word]) => {
-    await relay.setup(config({ limits: { mcp_timeout_ms: name === "hangs" ? 500 : 20_000 } }));
+    await relay.setup(config({ limits: { mcp_timeout_ms: name.startsWith("hangs") ? 500 : 20_000 } }));
     odd.reset({ "tools/call": handler });
     script({ calls: [["odd__find", {}]] });
     expect(await finish({ tools: use("odd") })).toMatchObject({
@@ -477,13 +496,25 @@ describe("failures", () => {
     }
   });
 
+  test.each([
+    chatChunks({ calls: [["odd__pay", ""]], finish: "abort" }).join(""),
+    'data: {"choices":[{"delta":{"content":"Cut"},"finish_reason":""}]}\n\n',
+    'error: {"message":"No room"}\n\ndata: [DONE]\n\n',
+    'data: {"object":"error","message":"No room"}\n\ndata: [DONE]\n\n',
+  ])("a model's stream that went wrong (%#) is a failure, and runs nothing", async (wire) => {
+    model.reset(() => wire);
+    expect([(await whole({ tools: use("odd") })).status, odd.calls()]).toEqual(["failed", []]);
+  });
+
   test("after a hang-up a started call finishes and is audited, and nothing more happens", async () => {
     await relay.setup(config({ limits: { keep_alive_ms: 30 } }));
     odd.reset({ "tools/call": () => new Promise((resolve) => setTimeout(resolve, 600, said("late"))) });
     script({ calls: [["odd__pay", {}]] });
-    for await (const { type } of readStream(await post({ tools: use("odd") })))
-      if (type === "response.mcp_call.in_progress") break;
+    const reading = readStream(await post({ tools: use("odd") }));
+    for await (const { type } of reading) if (type === "response.mcp_call.in_progress") break;
     await vi.waitFor(async () => expect(await relay.audit()).toContain("call pay completed"), 5000);
     expect(model.requests).toHaveLength(1);
+    await finish({ previous_response_id: reading.snapshot().id, input: "Did it work?" });
+    expect(lastChat().messages.at(-2).content).toContain("may or may not have run");
   });
 });

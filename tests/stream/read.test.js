@@ -172,6 +172,44 @@ test("Anthropic: results are joined to calls, and a dropped block is gone", asyn
   expect((await read(wire)).usage).toEqual({ input_tokens: 4, output_tokens: 9 });
 });
 
+test("Anthropic: a cut second message, an unfinished input and a deep one are no success", async () => {
+  const [start, stop] = [{ type: "message_start", message: {} }, { type: "message_stop" }];
+  const input = (partial_json) => [
+    { type: "content_block_start", index: 0, content_block: { type: "mcp_tool_use" } },
+    { type: "content_block_delta", index: 0, delta: { type: "input_json_delta", partial_json } },
+  ];
+  expect((await read(sse([start, stop, start]))).status).toBe("truncated");
+  expect((await read(sse([start, ...input('{"a":'), stop]))).status).toBe("incomplete");
+  expect(
+    (await read(sse([start, ...input("[".repeat(999)), { type: "content_block_stop", index: 0 }, stop])))
+      .error.kind,
+  ).toBe("limit");
+});
+
+test("snapshots follow a call's arguments, and a final text that differs is a warning", async () => {
+  const deltas = [...'{"q":"a long question"}'.padEnd(200)].map((delta) => ({
+    type: "response.mcp_call_arguments.delta",
+    output_index: 0,
+    delta,
+  }));
+  const revised = [
+    { type: "response.output_text.delta", output_index: 1, delta: "Draft" },
+    { type: "response.output_text.done", output_index: 1, text: "Final" },
+  ];
+  const wire = sse([
+    ...responseEvents([mcpCall({ arguments: "" })]).slice(0, 2),
+    ...deltas,
+    ...revised,
+    { type: "response.completed" },
+  ]);
+  const run = readStream(chunked(wire, 300));
+  for await (const snapshot of run.snapshots()) expect(snapshot).toEqual(run.snapshot());
+  expect(run.snapshot()).toMatchObject({
+    text: "Final",
+    warnings: expect.arrayContaining([expect.stringContaining("differs")]),
+  });
+});
+
 describe("HTTP replies", () => {
   const listing = (status) => ({
     type: "external_connector_error",

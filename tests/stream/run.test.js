@@ -69,6 +69,20 @@ describe("followUp", async () => {
     );
   });
 
+  test("a call that names no request is replayed as the answer to one alone", async () => {
+    const unnamed = mcpCall({ name: "pay", arguments: '{"sum":5}' });
+    const output = [approvalRequest("a"), approvalRequest("b"), unnamed];
+    const { input } = followUp(
+      { ...request, store: false },
+      { ...asking, output, pending_approvals: [] },
+      { input: "More" },
+    );
+    expect(input.filter(({ type }) => type === "mcp_approval_response")).toEqual([
+      decision("a", false),
+      decision("b"),
+    ]);
+  });
+
   test("for Anthropic, adds the reply and the next message", async () => {
     const content = [{ type: "text", text: "Hi" }];
     const snapshot = await snapshotOf(JSON.stringify({ type: "message", content }));
@@ -131,6 +145,20 @@ describe("run on Responses", () => {
       { id: "a", server_label: "crm", name: "pay", arguments: '{"sum":5}' },
     ]);
     expect(provider.requests).toHaveLength(1);
+  });
+
+  test("a decision that was refused with a 429 can be sent again, under no reused key", async () => {
+    provider.reset((_, response) =>
+      provider.requests.length === 1 ? responseStream(first) : sendJson(response, 429, {}),
+    );
+    const options = { headers: { "Idempotency-Key": "k" }, onApproval: () => true };
+    const { snapshot } = await run(url, request, options)
+      .final()
+      .catch((error) => error);
+    expect(followUp(request, snapshot, { decisions: [{ id: "a", approve: true }] }).input).toEqual([
+      decision("a"),
+    ]);
+    expect(provider.requests.map(({ headers }) => headers["idempotency-key"])).toEqual(["k", undefined]);
   });
 
   test("never retries, and keeps the request's secrets out of the error", async () => {
@@ -272,6 +300,15 @@ describe("Agents", () => {
       status: "completed",
       text: "Decision: approve",
     });
+  });
+
+  test("the tail of an earlier turn is not the answer to a new message", async () => {
+    const wire = sse([...finish("old", "Stale"), turnEvent("created", "new"), ...say("new", ["Fresh"])]);
+    provider.reset(({ method }, response) => (method === "GET" ? wire : void response.writeHead(202).end()));
+    const running = run(`${sessions}/sess_1/events`, {
+      events: [{ type: "agent.session.input.message", input: [] }],
+    });
+    await expect(running.final()).rejects.toMatchObject({ snapshot: { status: "truncated", text: "Fresh" } });
   });
 
   test("abort posts a cancel", async () => {

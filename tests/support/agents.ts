@@ -85,7 +85,7 @@ export function say(
     done(turn_id, {
       ...item,
       status: "completed",
-      content: [{ type: "output_text", text, annotations: [] }],
+      content: [{ type: "output_text", text }],
     }),
   ];
 }

@@ -45,6 +45,13 @@ export async function startOddMcp() {
 /** Each is a handler, and a word that the failure must hold. */
 export const FAULTS = {
   hangs: [() => {}, /within|silent/],
+  "hangs behind comments": [
+    (_, response) => {
+      const timer = setInterval(() => response.write(": ping\n\n"), 30);
+      openStream(response).on("close", () => clearInterval(timer));
+    },
+    /within/,
+  ],
   resets: [(_, response) => void response.destroy(), /reached/],
   redirects: [(_, response) => void response.writeHead(307, { location: "/elsewhere" }).end(), /redirect/],
   "sends a huge reply": [() => ({ tools: [], padding: "x".repeat(9 << 20) }), /too large/],

@@ -33,6 +33,7 @@ export async function startRelay(options) {
   return {
     url,
     send,
+    miniflare,
     close: () => miniflare.dispose(),
     async setup(config, settings) {
       const reply = await send("/test/setup", { body: { config, env: SECRETS, ...settings } });

@@ -13,13 +13,13 @@ const example = (name: string, target: AnyTarget, value: object): Example => ({
 
 const [label, url, tools] = local?.usesOpenAi
   ? ["deepwiki", "https://mcp.deepwiki.com/mcp", '["ask_question", "read_wiki_structure"]']
-  : ["crm", "https://crm.example.com/mcp", '["get_customer", "change_plan"]'];
+  : ["crm", "https://crm.example.com/mcp", '["get_customer", "roll_dice", "change_plan"]'];
 
 export const FIRST_EXAMPLE: Example = {
   name: "A config with mistakes",
   target: "openai-responses",
-  text: `// This request has two mistakes. Fix them below,
-// then convert it, probe its server and run it.
+  text: `// Fix the two mistakes in this request.
+// Then convert it, probe it and run it.
 {
   "model": "gpt-5.4",
   "input": "Hello",

@@ -32,14 +32,12 @@ export function RunPanel({ config }: { config: Config }): JSX.Element {
   function send(event: Event): void {
     event.preventDefault();
     // Only labels and narrowing leave the page: the relay has the URLs and credentials.
-    const tools = servers
-      .filter(isKnown)
-      .map(({ server_label, allowed_tools, require_approval }) => ({
-        type: "mcp",
-        server_label,
-        allowed_tools,
-        require_approval,
-      }));
+    const tools = servers.filter(isKnown).map(({ server_label, allowed_tools, require_approval }) => ({
+      type: "mcp",
+      server_label,
+      allowed_tools,
+      require_approval,
+    }));
     if (relay) void start(`${relay.url}/v1/responses`, relay.token, { model, input: prompt, tools });
   }
 

@@ -1,5 +1,7 @@
 //! Carries filters and approvals to a target without giving the model more than it had.
 
+use std::collections::HashSet;
+
 use super::{Adaptation, Widening};
 use crate::config::diagnostic::Report;
 use crate::config::entry::{Entry, Layout};
@@ -13,13 +15,15 @@ pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
     let target = to.target;
     let mut policy = Policy::of(&entry.server);
     let mut denied = std::mem::take(&mut entry.denied);
-    let has_patterns =
-        entry.layout == Layout::Desktop && denied.iter().any(|name| name.contains('*'));
+    let is_desktop = entry.layout == Layout::Desktop;
+    let has_patterns = is_desktop && denied.iter().any(|name| name.contains('*'));
     let keeps_deny_list = target == Target::Anthropic && !has_patterns;
 
     let needs_names = (policy.visible.read_only.is_some()
         && target.filter_support() != Support::Yes)
-        || (!denied.is_empty() && policy.visible.names.is_none() && !keeps_deny_list)
+        || (!denied.is_empty()
+            && policy.visible.names.is_none()
+            && (!keeps_deny_list || is_desktop))
         || (!target.can_ask() && !policy.asks_never());
     if let Some(tools) = to.listing.filter(|_| needs_names) {
         policy = policy.pinned_to(tools);
@@ -27,11 +31,10 @@ pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
         report.info(&setting_changed::RULE, &entry.at("allowed_tools"), message);
     }
     if let Some(names) = &mut policy.visible.names {
-        let denied = std::mem::take(&mut denied);
+        let denied: HashSet<_> = std::mem::take(&mut denied).into_iter().collect();
         names.retain(|name| {
-            !denied
-                .iter()
-                .any(|pattern| pattern == name || (has_patterns && matches(pattern, name)))
+            !(denied.contains(name)
+                || (is_desktop && denied.iter().any(|pattern| matches(pattern, name))))
         });
     }
 

@@ -50,20 +50,16 @@ fn leave_secrets_out(entry: &mut Entry, report: &mut Report) {
         let message = "A saved agent holds no token, so it is left out. Put it in a vault, and give each session `vault_ids`.";
         report.warning(&setting_lost::RULE, &entry.at("authorization"), message);
     }
-    let secret_headers: Vec<_> = entry
-        .server
-        .headers()
-        .filter(|(name, value)| holds_secret(name, value))
-        .map(|(name, _)| name.clone())
-        .collect();
-    for name in secret_headers {
-        let message = format!(
-            "A saved agent's headers are not secret, so {} is left out. Use a vault, or set it on each session.",
-            quoted(&name)
-        );
-        report.warning(&setting_lost::RULE, &entry.at_place(("headers", Some(&name))), message);
-        entry.server.remove_header(&name);
-    }
+    let mut headers = entry.server.headers.take().unwrap_or_default();
+    headers.retain(|name, value| {
+        let is_secret = holds_secret(name, value);
+        if is_secret {
+            let message = format!("A saved agent's headers are not secret, so {} is left out. Use a vault, or set it on each session.", quoted(name));
+            report.warning(&setting_lost::RULE, &entry.at_place(("headers", Some(name))), message);
+        }
+        !is_secret
+    });
+    entry.server.headers = Some(headers).filter(|headers| !headers.is_empty());
     if let Some(env) = entry.server.env.take().filter(|env| !env.is_empty()) {
         let message = "A saved agent holds no values, so these names move to `env_vars`. Set them in the session's environment.";
         report.warning(&setting_lost::RULE, &entry.at("env"), message);

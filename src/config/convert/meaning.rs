@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::config::diagnostic::Report;
+use crate::config::diagnostic::{Report, Severity};
 use crate::config::entry::Entry;
 use crate::config::keys::quoted;
 use crate::config::policy::Policy;
@@ -40,6 +40,24 @@ impl Origin<'_> {
             );
             report.warning(&setting_lost::RULE, &entry.path, message);
         }
+    }
+
+    /// Whether an entry that surely allows nothing must be left out, since `to` might read `[]` as every tool.
+    pub fn leaves_out(&self, entry: &Entry, to: Target, report: &mut Report) -> bool {
+        let is_definite = |target: Option<Target>| {
+            matches!(target, None | Some(Target::Anthropic | Target::Relay))
+        };
+        let is_left_out = is_definite(self.from)
+            && !is_definite(Some(to))
+            && Policy::of(&entry.server).visible.is_nothing();
+        if is_left_out {
+            report.warning(
+                &setting_changed::RULE,
+                &entry.path,
+                format!("{} allows no tools, so it is left out.", quoted(entry.label())),
+            );
+        }
+        is_left_out
     }
 
     pub fn state_approval(&self, entry: &mut Entry) {
@@ -113,7 +131,15 @@ pub fn note_dropped_keys(report: &mut Report) {
     for finding in &mut report.findings {
         let diagnostic = &mut finding.diagnostic;
         if diagnostic.code == unknown_key::RULE.code && !diagnostic.is_error() {
-            diagnostic.message.push_str(" It is left out.");
+            let key = diagnostic.path.rsplit('/').next().unwrap_or_default().to_lowercase();
+            if ["tools", "disab", "approv"].iter().any(|word| key.contains(word)) {
+                diagnostic.severity = Severity::Error;
+                diagnostic
+                    .message
+                    .push_str(" It looks like a restriction, so it cannot just be left out.");
+            } else {
+                diagnostic.message.push_str(" It is left out.");
+            }
         }
     }
 }

@@ -78,6 +78,9 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
     for entry in &mut entries {
         let label = entry.label().to_owned();
         origin.make_explicit(entry, to, &mut report);
+        if body["tool_choice"]["server_label"] == label.as_str() {
+            body["tool_choice"]["server_label"] = entry.label().into();
+        }
         let is_named = |other: &String| *other == label || other == entry.label();
         let widening = if options.allow_widening.iter().any(is_named) {
             Widening::Allowed
@@ -91,6 +94,7 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
         Adaptation { target: to, listing: listing.map(Vec::as_slice), widening }
             .apply(entry, &mut report);
     }
+    entries.retain(|entry| !origin.leaves_out(entry, to, &mut report));
     request::follow_entries(&mut body, &entries, to, &mut report);
     if to.family() == Family::Relay {
         to_relay::write(&mut body, &mut entries, &origin, &mut report);

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::meaning::Origin;
-use crate::config::address::secret_parts;
-use crate::config::diagnostic::Report;
+use crate::config::diagnostic::{Report, child};
 use crate::config::dialects::desktop::variable_name;
 use crate::config::dialects::write_tool;
 use crate::config::entry::Entry;
@@ -26,14 +25,15 @@ pub fn write(body: &mut Value, entries: &mut [Entry], origin: &Origin, report: &
     entries.iter().for_each(|entry| names.reserve(&entry.server.fields().into()));
 
     for entry in entries.iter_mut() {
-        let url_holds_secret = entry.url().is_some_and(|url| {
-            !secret_parts(&url).is_empty() || redact_url(url.as_str()) != url.as_str()
-        });
         let mut server = std::mem::take(&mut entry.server);
         let label = server.server_label.clone();
         server.for_each_secret(|place, secret| {
+            let written = secret.written();
+            // Text around a reference can be a secret of its own. A scheme cannot.
+            let is_reference_alone = matches!(secret.bare(), Secret::Reference(bare) if bare.prefix.is_empty() && bare.suffix.is_empty());
             let role = match place {
-                ("server_url", _) if url_holds_secret => "URL",
+                _ if is_reference_alone => return,
+                ("server_url", _) if redact_url(&written) != written => "URL",
                 ("authorization", _) => "TOKEN",
                 ("headers", Some(name)) if may_be_secret_header(name) => name,
                 _ => return,
@@ -51,7 +51,7 @@ pub fn write(body: &mut Value, entries: &mut [Entry], origin: &Origin, report: &
         body["upstream"]["headers"].as_object().into_iter().flat_map(|headers| headers.keys());
     let headers = headers
         .filter(|name| may_be_secret_header(name))
-        .map(|name| crate::config::diagnostic::child("/upstream/headers", name));
+        .map(|name| child("/upstream/headers", name));
     for path in clients.chain(headers).chain(["/upstream/api_key".to_owned()]).collect::<Vec<_>>() {
         if let Some(value @ Value::String(_)) = body.pointer_mut(&path) {
             let mut secret = Secret::default();
@@ -109,8 +109,9 @@ impl Names {
     }
 
     fn replace(&mut self, secret: &mut Secret, wanted: &str, path: &str, report: &mut Report) {
-        let Some(value) = secret.literal() else { return };
-        let base = rules::unexpanded_placeholder::variable(value)
+        let base = secret
+            .literal()
+            .and_then(rules::unexpanded_placeholder::variable)
             .map_or_else(|| variable_name(wanted), str::to_owned);
         let numbered = (self.0.len()..).map(|number| format!("{base}_{number}"));
         let name = [base.clone()]

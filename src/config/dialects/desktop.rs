@@ -1,5 +1,6 @@
 //! The files of Claude Desktop, Claude Code, Cursor and VS Code. They are read, never run.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -70,7 +71,32 @@ pub fn read(file: &Value, shape: &mut Shape) -> Vec<Entry> {
     let servers = maps.iter().flat_map(|(path, servers)| {
         servers.iter().map(move |(name, server)| (child(path, name), name, server))
     });
-    servers.filter_map(|(path, name, server)| read_entry(name, server, &path, shape)).collect()
+    // Claude Code keeps the names of switched-off servers beside the map.
+    let switched_off: HashSet<_> = maps
+        .iter()
+        .flat_map(|(path, _)| {
+            let names = file
+                .pointer(&path.replace("/mcpServers", "/disabledMcpServers"))
+                .and_then(Value::as_array);
+            names.into_iter().flatten().filter_map(Value::as_str).map(move |name| child(path, name))
+        })
+        .collect();
+    let entries = servers.filter_map(|(path, name, server)| {
+        if server["disabled"] == true || server["enabled"] == false || switched_off.contains(&path)
+        {
+            shape
+                .report
+                .info(
+                    &setting_changed::RULE,
+                    &path,
+                    format!("{} is switched off, so it is left out.", quoted(name)),
+                )
+                .on_key();
+            return None;
+        }
+        read_entry(name, server, &path, shape)
+    });
+    entries.collect()
 }
 
 fn read_entry(name: &str, value: &Value, path: &str, shape: &mut Shape) -> Option<Entry> {
@@ -78,19 +104,7 @@ fn read_entry(name: &str, value: &Value, path: &str, shape: &mut Shape) -> Optio
         shape.report.error(&invalid_value::RULE, path, "Expected an object.");
         return None;
     };
-    if fields.remove("disabled") == Some(true.into())
-        || fields.remove("enabled") == Some(false.into())
-    {
-        shape
-            .report
-            .info(
-                &setting_changed::RULE,
-                path,
-                format!("{} is switched off, so it is left out.", quoted(name)),
-            )
-            .on_key();
-        return None;
-    }
+    fields.retain(|key, _| key != "disabled" && key != "enabled");
     let known =
         || SCHEMA["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
     fields.retain(|key, _| {

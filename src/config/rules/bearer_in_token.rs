@@ -18,19 +18,25 @@ pub const RULE: Rule = Rule {
         "authorization": "abc"}"#,
 };
 
+pub const OTHER_SCHEME: &str =
+    "`authorization` is sent after `Bearer `. For another scheme, use an `Authorization` header.";
+
 pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
-    let target = document.target;
-    let Some(token) = entry.server.authorization.as_ref().filter(|token| token.has_bearer()) else {
+    let (target, path) = (document.target, entry.at("authorization"));
+    // xAI's documentation and its SDK disagree on the form.
+    let takes_bare_token = target.family() != Family::Agents && target != Target::Xai;
+    let Some(token) = entry.server.authorization.as_ref().filter(|_| takes_bare_token) else {
         return;
     };
-    // xAI's documentation and its SDK disagree on the form.
-    if target.family() != Family::Agents && target != Target::Xai {
+    if token.has_bearer() {
         let message = format!("{target} takes the bare token here, and adds `Bearer ` itself.");
         let prefix = token.head().len() - without_bearer(token.head()).len();
-        report.error_if(target == Target::Oci, &RULE, &entry.at("authorization"), message).fix(
+        report.error_if(target == Target::Oci, &RULE, &path, message).fix(
             true,
             "Remove `Bearer `",
             Change::DropStart(prefix),
         );
+    } else if token.has_scheme() {
+        report.warning(&RULE, &path, OTHER_SCHEME);
     }
 }

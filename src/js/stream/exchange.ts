@@ -50,6 +50,8 @@ export function exchange(url: string, request: string, options: RunOptions): Rep
 
   return {
     async next(reader): Promise<Feed | undefined> {
+      // It names the first request, and a provider would take a later one for a repeat.
+      if (hasStarted) delete given["idempotency-key"];
       const step = hasStarted ? await decide(reader) : reader.start(url, request);
       hasStarted = true;
       if (step === undefined) return undefined;

@@ -9,9 +9,10 @@ export class MemoryStore {
   readonly #entries = new Map<string, { value: string; expires_at: number }>();
   #size = 0;
 
-  run(operations: Operation[]): (string | null)[] {
+  run(operations: Operation[]): unknown[] {
     return operations.map((operation) => {
       const entry = this.#entries.get(operation.key);
+      if (operation.action === "measure") return entry?.value.length ?? null;
       if (operation.action !== "get") this.#delete(operation.key);
       if (operation.action !== "put") return entry && entry.expires_at > Date.now() ? entry.value : null;
       this.#entries.set(operation.key, operation);

@@ -1,7 +1,8 @@
 // The Durable Object. It holds no policy: only get, put with an expiry, and an atomic take.
 
 export type Operation =
-  { action: "get" | "take"; key: string } | { action: "put"; key: string; value: string; expires_at: number };
+  | { action: "get" | "measure" | "take"; key: string }
+  | { action: "put"; key: string; value: string; expires_at: number };
 
 interface Storage {
   sql: { exec(query: string, ...bindings: unknown[]): { toArray(): Record<string, unknown>[] } };
@@ -52,8 +53,10 @@ export class RelayStore {
     this.#hasTable = true;
   }
 
-  #run(operation: Operation): string | null {
+  #run(operation: Operation): unknown {
     const { action, key } = operation;
+    if (action === "measure")
+      return this.#query("SELECT sum(length(bytes)) AS size FROM entries WHERE key = ?", key)[0]?.size;
     const parts =
       action === "put"
         ? []

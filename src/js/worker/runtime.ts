@@ -13,6 +13,9 @@ interface Bindings {
 
 type Hook = "authenticate" | "credentials" | "audit" | "rateLimit" | "store";
 
+/** A credential that a hook names but has no value for must not fall back to the shared one. */
+const keepUnset = (key: string, value: unknown) => (key !== "" && value === undefined ? null : value);
+
 export class Runtime<Env extends object = object> {
   readonly fetch: RelayHooks<Env>["fetch"];
   readonly #bindings: Bindings;
@@ -52,7 +55,8 @@ export class Runtime<Env extends object = object> {
   }
 
   call(hook: Hook, argument: string): Promise<string | undefined> {
-    const answer = (async () => JSON.stringify(await this.#hooks[hook](JSON.parse(argument) as never)))();
+    const answer = (async () =>
+      JSON.stringify(await this.#hooks[hook](JSON.parse(argument) as never), keepUnset))();
     // The error itself is not logged, since it may quote a secret that the relay has never seen.
     this.waitUntil(answer.catch(() => console.error(`mcpwire: the ${hook} call failed`)));
     return answer;

@@ -11,7 +11,8 @@ export interface Identity {
 export interface Credentials {
   /** The bare token. */
   authorization?: string;
-  headers?: Record<string, string>;
+  /** Each replaces the config's header of that name. One with no value removes it. */
+  headers?: Record<string, string | null | undefined>;
 }
 
 export interface AuditRecord {

@@ -30,6 +30,9 @@ pub fn rpc_error(id: &str, code: &str, message: &str) -> String {
 }
 
 impl Message {
+    pub fn is_subscription(&self) -> bool {
+        self.method == "subscriptions/listen"
+    }
     pub fn read(body: &str, headers: &Headers) -> Result<Self, Box<Response>> {
         let reject = |id: Raw, code, message: &str| {
             Box::new(Response::json(400, rpc_error(id.text(), code, message)))

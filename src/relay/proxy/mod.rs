@@ -16,14 +16,14 @@ use super::store::{Call, Kind, Record};
 use super::visit::Visit;
 use super::{Incoming, upstream};
 use crate::config::{Access, McpTool, quoted};
+use crate::json::Raw;
 use crate::mcp::http::{Headers, Request, Response};
 use crate::mcp::{Client, Endpoint, Error};
 use message::{INVALID_PARAMS, Message, rpc_error};
 use replies::Replies;
 
 const CONVERSATION_HEADERS: [&str; 2] = ["mcp-session-id", "mcp-protocol-version"];
-const MESSAGE_HEADERS: [&str; 5] =
-    ["accept", "content-type", "mcp-method", "mcp-name", "last-event-id"];
+const MESSAGE_HEADERS: [&str; 4] = ["accept", "mcp-method", "mcp-name", "last-event-id"];
 
 pub async fn respond(
     visit: Rc<Visit>,
@@ -61,12 +61,16 @@ pub async fn respond(
     }
 
     // A subscription is silent for as long as nothing happens.
-    let is_subscription = method == "GET" || message.method == "subscriptions/listen";
+    let is_subscription = method == "GET" || message.is_subscription();
     let timeout_ms = if is_subscription {
         visit.limits().upstream_timeout_ms
     } else {
         visit.limits().mcp_timeout_ms
     };
+    if body.is_some() {
+        // Never the client's own: under another charset, the server would read another message.
+        endpoint.headers.set("content-type", "application/json");
+    }
     let forwarded = endpoint.headers.with_some(&headers, |name| {
         MESSAGE_HEADERS.contains(&name) || name.starts_with("mcp-param-")
     });
@@ -164,6 +168,7 @@ async fn pass(
                     &Error::Malformed("it is not JSON-RPC"),
                 ));
             }
+            None if Raw::parse(&text).is_ok() => Response::json(200, visit.scrub_error(&text)),
             None => Response {
                 headers: Headers::default().with("content-type", "text/plain"),
                 ..Response::json(200, visit.scrub_error(&text))

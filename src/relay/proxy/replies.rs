@@ -20,6 +20,7 @@ pub struct Replies {
     awaited: Option<Message>,
     open_call: Option<OpenCall>,
     since: u64,
+    last_message: u64,
     /// Whether the client can ask for the rest of the stream with `Last-Event-ID`.
     is_resumable: bool,
 }
@@ -38,6 +39,7 @@ impl Replies {
             awaited: Some(request).filter(|request| request.id != "null"),
             open_call,
             since,
+            last_message: since,
             is_resumable: false,
         }
     }
@@ -64,7 +66,11 @@ impl Replies {
                 .to_text(),
             );
         }
-        raw.is_object().then(|| self.message(raw).to_text())
+        let fields = raw.fields();
+        ["jsonrpc", "result", "method"]
+            .iter()
+            .any(|key| fields.has(key))
+            .then(|| self.message(raw).to_text())
     }
 
     fn message<'a>(&mut self, raw: Raw<'a>) -> Json<'a> {
@@ -114,6 +120,23 @@ impl Replies {
         cleaned
     }
 
+    /// Comments keep a connection open, but only messages show that a request is getting anywhere.
+    fn check_deadline(&self) -> Result<(), Refusal> {
+        let (now, limits) = (self.visit.platform.now(), self.visit.limits());
+        let is_due = self.awaited.as_ref().is_some_and(|request| !request.is_subscription());
+        let bounds =
+            [(self.last_message, limits.mcp_timeout_ms), (self.since, limits.run_timeout_ms)];
+        let passed =
+            bounds.into_iter().find(|(since, most)| is_due && now > since + u64::from(*most));
+        passed.map_or(Ok(()), |(_, most)| {
+            Err(Refusal::new(
+                504,
+                "upstream_timeout",
+                format!("It did not answer within {most} ms."),
+            ))
+        })
+    }
+
     fn note_answer(&mut self, answer: &Fields) {
         let id = answer.get("id");
         let Some(request) = self
@@ -139,21 +162,24 @@ impl Replies {
 }
 
 impl Filter for Replies {
-    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> bool {
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal> {
+        self.check_deadline()?;
         let block = sse::decode(block);
         self.is_resumable |= sse::last_field(&block, "id").is_some();
         match Event::parse(&block).data.filter(|data| !data.is_empty()) {
             None => out.extend(self.visit.scrub_error(&block).bytes()),
             Some(data) => match self.clean(&data) {
-                Some(cleaned) => sse::write_with_data(out, &block, &cleaned),
+                Some(cleaned) => {
+                    self.last_message = self.visit.platform.now();
+                    sse::write_with_data(out, &block, &cleaned);
+                }
                 // It cannot be filtered, so it must not pass.
                 None => {
-                    self.is_resumable = false;
-                    return false;
+                    return Err(Refusal::new(502, "upstream_error", "It sent a malformed event."));
                 }
             },
         }
-        true
+        Ok(())
     }
 
     fn end(&mut self, cause: Refusal, out: &mut Vec<u8>) {

@@ -64,11 +64,7 @@ impl Context {
     fn check(&self, visit: &Visit) -> Result<(), Refusal> {
         let most = visit.limits().max_body_bytes;
         if self.size() > most as usize {
-            return Err(Refusal::new(
-                413,
-                "conversation_too_large",
-                format!("The conversation is too large: the limit `max_body_bytes` is {most}."),
-            ));
+            return Err(Refusal::conversation_too_large(most));
         }
         if self.items.is_empty() {
             return Err(Refusal::invalid("input", "The request has no `input`."));

@@ -9,8 +9,8 @@ use crate::mcp::http::Response;
 use crate::relay::refusal::Refusal;
 use crate::relay::upstream;
 use crate::relay::visit::Visit;
-use crate::stream::Failure;
 use crate::stream::sse::{self, Event, Framer};
+use crate::stream::{Failure, GRACE_MS};
 
 #[derive(Default)]
 pub struct ModelCall {
@@ -58,10 +58,17 @@ pub async fn read(visit: &Visit, reply: Response, output: &mut Output) -> Result
             while let Some(block) =
                 framer.next(&mut rest).map_err(|_| upstream::too_large(visit))?
             {
-                match Event::parse(&sse::decode(&block)).data.as_deref().map(str::trim) {
+                let block = sse::decode(&block);
+                // llama.cpp reports a failure in a field of its own.
+                if let Some(error) = sse::last_field(&block, "error") {
+                    return Err(failure(visit, Raw::parse(error).unwrap_or_default()));
+                }
+                match Event::parse(&block).data.as_deref().map(str::trim) {
                     None | Some("") => {}
                     Some("[DONE]") => {
                         turn.finish_reason.get_or_insert_default();
+                        // Reading to the end keeps the connection for the next round.
+                        visit.within(GRACE_MS.unsigned_abs(), body.next()).await;
                         break 'reading;
                     }
                     Some(data) => turn.take(visit, data, output)?,
@@ -74,24 +81,37 @@ pub async fn read(visit: &Visit, reply: Response, output: &mut Output) -> Result
     if turn.finish_reason.is_some() { Ok(turn) } else { Err(upstream::cut().into()) }
 }
 
+fn failure(visit: &Visit, error: Raw) -> Stop {
+    Refusal::new(
+        502,
+        "upstream_error",
+        visit.scrub_error(&Failure::from_provider(error, None).message),
+    )
+    .into()
+}
+
 impl Turn {
     /// Takes a streamed chunk, or a whole completion.
     fn take(&mut self, visit: &Visit, json: &str, output: &mut Output) -> Result<(), Stop> {
-        let failed = |message: String| Stop::from(Refusal::new(502, "upstream_error", message));
         let chunk = Fields::parse(json).map_err(|_| {
-            failed("The upstream sent something that is not a chat completion.".into())
+            Refusal::new(
+                502,
+                "upstream_error",
+                "The upstream sent something that is not a chat completion.",
+            )
         })?;
-        if chunk.has("error") {
-            return Err(failed(
-                visit.scrub_error(&Failure::from_provider(chunk.get("error"), None).message),
-            ));
+        if chunk.has("error") || chunk.get("object").is("error") {
+            return Err(failure(visit, Raw::trusted(json.trim())));
         }
         if chunk.has("usage") {
             self.usage = Some(chunk.get("usage").text().into());
         }
         let choice = chunk.get("choices").items().first().copied().unwrap_or_default().fields();
         let delta = choice.get("delta").or(choice.get("message")).fields();
-        let text = delta.string("content");
+        let content = delta.get("content");
+        let text = content.str().unwrap_or_else(|| {
+            content.items().into_iter().map(|part| part.get("text").string().into_owned()).collect()
+        });
         output.write(
             Prose::Reasoning,
             &delta.get("reasoning_content").or(delta.get("reasoning")).string(),
@@ -105,8 +125,18 @@ impl Turn {
         if self.calls.len() > visit.limits().max_items as usize {
             return Err(Stop::Incomplete("max_tool_calls"));
         }
-        self.finish_reason =
-            choice.get("finish_reason").str().map(Into::into).or(self.finish_reason.take());
+        match &*choice.string("finish_reason") {
+            "" => {}
+            reason @ ("error" | "abort" | "cancelled" | "insufficient_system_resource") => {
+                return Err(Refusal::new(
+                    502,
+                    "upstream_error",
+                    format!("The upstream stopped with the reason `{reason}`."),
+                )
+                .into());
+            }
+            reason => self.finish_reason = Some(reason.into()),
+        }
         Ok(())
     }
 

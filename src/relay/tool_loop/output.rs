@@ -8,6 +8,7 @@ use serde_json::json;
 use super::run::Stop;
 use crate::json::{Fields, Json, Raw, object};
 use crate::relay::grant::Grant;
+use crate::relay::store::{self, Record};
 use crate::relay::visit::Visit;
 use crate::stream::{add_usage, sse};
 
@@ -64,6 +65,8 @@ pub struct Item {
     pub id: String,
     pub json: Json<'static>,
     pub is_done: bool,
+    /// For a listing, the definitions behind it.
+    pub record: Record,
 }
 
 pub struct Output {
@@ -152,14 +155,14 @@ impl Output {
     }
 
     pub fn new_id(&self, prefix: &str) -> String {
-        format!("{prefix}_{}", self.visit.platform.random_id())
+        format!("{prefix}_{}{}", self.visit.platform.random_id(), store::tail(&self.id))
     }
 
     pub fn add(&mut self, id: String, item: Json) -> usize {
         self.end_prose("completed");
         let (index, json) = (self.items.len(), item.with("id", id.clone()).into_owned());
         self.emit("output_item.added", object! { "output_index": index, "item": json.clone() });
-        self.items.push(Item { id, json, is_done: false });
+        self.items.push(Item { id, json, is_done: false, record: Record::default() });
         index
     }
 
@@ -274,7 +277,7 @@ impl Output {
     }
 
     /// Sends the terminal event, and returns the response.
-    pub fn end(mut self, outcome: Result<(), Stop>) -> String {
+    pub fn end(&mut self, outcome: Result<(), Stop>) -> String {
         let mut response = std::mem::replace(&mut self.response, Json::NULL);
         let status = match outcome {
             Ok(()) => "completed",

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use futures_util::FutureExt;
-use futures_util::future::{self, try_join_all};
+use futures_util::future;
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -19,7 +19,7 @@ use crate::relay::approvals;
 use crate::relay::audit::Entry;
 use crate::relay::budget::Lease;
 use crate::relay::refusal::Refusal;
-use crate::relay::store::{Call, Kind, Operation, Record};
+use crate::relay::store::{Call, Kind, Record};
 use crate::relay::visit::Visit;
 
 /// Why a response ends short. Once a tool may have run, a failure is a 200 too: SDKs retry a 5xx.
@@ -41,9 +41,7 @@ pub struct Run {
     context: Context,
     output: Output,
     calls: u64,
-    /// How many output items have been stored, and the writes that may still be under way.
-    stored: usize,
-    writes: Vec<Task<Result<(), Refusal>>>,
+    is_saved: bool,
     _lease: Lease,
 }
 
@@ -63,17 +61,7 @@ impl Run {
         output: Output,
         lease: Lease,
     ) -> Self {
-        Self {
-            visit,
-            chat,
-            toolbox,
-            context,
-            output,
-            calls: 0,
-            stored: 0,
-            writes: Vec::new(),
-            _lease: lease,
-        }
+        Self { visit, chat, toolbox, context, output, calls: 0, is_saved: false, _lease: lease }
     }
 
     /// Runs to the end, and returns the response as JSON text.
@@ -90,9 +78,8 @@ impl Run {
         let outcome =
             visit.within(visit.limits().run_timeout_ms, self.rounds(approved, first_reply)).await;
         self.output.interrupt();
-        let saved = self.save_response().await;
-        self.output
-            .end(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))).and(saved.map_err(Stop::from)))
+        let saved = self.save().await.map(drop).map_err(Stop::from);
+        self.output.end(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))).and(saved))
     }
 
     fn show_listing(&mut self, Listing { label, listed }: Listing) {
@@ -123,12 +110,8 @@ impl Run {
                 std::borrow::Cow::Borrowed(_)
             )
         };
-        let listing = listed.ok().filter(is_clean).map(|tools| (label, tools));
-        self.write(vec![Kind::Item.put(
-            &self.output.items[index].id,
-            Record { listing, content: self.content_of(index), ..Record::default() },
-        )]);
-        self.stored = index + 1;
+        self.output.items[index].record.listing =
+            listed.ok().filter(is_clean).map(|tools| (label, tools));
     }
 
     async fn rounds(
@@ -291,55 +274,48 @@ impl Run {
             exchanges.push(Exchange { result, ..exchange });
         }
         self.chat.messages.add_turn(text, &exchanges);
-        let finished = self.finished_items();
-        self.write(finished);
         Ok(())
     }
 
-    fn content_of(&self, index: usize) -> Option<Box<RawValue>> {
-        self.output
-            .is_stored
-            .then(|| RawValue::from_string(self.output.items[index].json.to_text()).ok())?
-    }
-
-    /// The writes for the items since the last ones. Approval requests were stored before they were shown.
-    fn finished_items(&mut self) -> Vec<Operation> {
-        let from = std::mem::replace(&mut self.stored, self.output.items.len());
-        let items = self
-            .output
-            .items
-            .iter()
-            .enumerate()
-            .skip(from)
-            .filter(|(_, item)| !item.id.starts_with("mcpr_"));
-        // A reasoning item is refused as input unless its id is known, stored or not.
-        let kept = items.filter(|(_, item)| self.output.is_stored || item.id.starts_with("rs_"));
-        kept.map(|(index, item)| {
-            Kind::Item
-                .put(&item.id, Record { content: self.content_of(index), ..Record::default() })
-        })
-        .collect()
-    }
-
-    /// Starts writes that the loop need not wait for until its end.
-    fn write(&mut self, operations: Vec<Operation>) {
-        self.writes
-            .push(self.visit.store(operations).map(|written| written.map(drop)).boxed_local());
-    }
-
-    async fn save_response(&mut self) -> Result<(), Refusal> {
-        let mut operations = self.finished_items();
-        if self.output.is_stored {
+    /// Stores the response and its items in one call. Approval requests were stored before they were shown.
+    fn save(&mut self) -> impl Future<Output = Result<Vec<Option<Record>>, Refusal>> + use<> {
+        self.is_saved = true;
+        let Output { id, items, is_stored, .. } = &mut self.output;
+        let content =
+            |json: &Json| is_stored.then(|| RawValue::from_string(json.to_text()).ok()).flatten();
+        // With `store: false`, only the ids that a later request can bring back are kept.
+        let is_kept = |id: &str| {
+            !id.starts_with("mcpr_")
+                && (*is_stored || id.starts_with("rs_") || id.starts_with("mcpl_"))
+        };
+        let kept = items.iter_mut().filter(|item| is_kept(&item.id));
+        let mut operations: Vec<_> = kept
+            .map(|item| {
+                Kind::Item.put(
+                    &item.id,
+                    Record { content: content(&item.json), ..std::mem::take(&mut item.record) },
+                )
+            })
+            .collect();
+        if *is_stored {
             let earlier = self.context.items.drain(..).map(Json::trusted);
             let conversation =
-                Json::list(earlier.chain(self.output.items.iter().map(|item| item.json.clone())))
-                    .to_text();
-            operations.push(Kind::Response.put(
-                &self.output.id,
-                Record { content: RawValue::from_string(conversation).ok(), ..Record::default() },
-            ));
+                Json::list(earlier.chain(items.iter().map(|item| item.json.clone())));
+            operations.push(
+                Kind::Response
+                    .put(id, Record { content: content(&conversation), ..Record::default() }),
+            );
         }
-        self.write(operations);
-        try_join_all(self.writes.drain(..)).await.map(drop)
+        self.visit.store(operations)
+    }
+}
+
+/// After a hang-up, the ids that the client has seen must still work.
+impl Drop for Run {
+    fn drop(&mut self) {
+        if !self.is_saved {
+            self.output.interrupt();
+            drop(self.save());
+        }
     }
 }

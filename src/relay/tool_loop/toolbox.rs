@@ -33,6 +33,8 @@ pub struct Tool {
     connection: Rc<Connection>,
     pub definition: McpTool,
     pub access: Access,
+    /// Whether its access rests on a definition that the server may since have changed.
+    must_recheck: bool,
 }
 
 pub struct Listing {
@@ -57,10 +59,15 @@ impl Toolbox {
         mut taken: HashSet<String>,
     ) -> Result<Self, Refusal> {
         // The client's copy of a listing only says where to look: the definitions are the relay's own.
-        let ids =
-            context.of_kind("mcp_list_tools").map(|listing| Kind::Item.get(&listing.string("id")));
+        let latest: IndexMap<_, _> = context
+            .of_kind("mcp_list_tools")
+            .map(|listing| (listing.string("server_label"), listing.string("id")))
+            .collect();
+        let ids = grants
+            .iter()
+            .filter_map(|grant| Some((Kind::Item, latest.get(grant.label())?.to_string())));
         let mut known: IndexMap<_, _> = visit
-            .store(ids.collect())
+            .load(ids.collect())
             .await?
             .into_iter()
             .filter_map(|record| record?.listing)
@@ -85,9 +92,16 @@ impl Toolbox {
 
         let mut toolbox = Self { tools: IndexMap::new(), new_listings: Vec::new() };
         for (connection, listed, is_new) in try_join_all(opened).await? {
-            let mut names = HashSet::new();
-            for definition in listed.iter().flatten().filter(|tool| names.insert(&tool.name)) {
+            // A name that is listed twice gets the least access of the two.
+            let mut by_name: IndexMap<_, (&McpTool, Access)> = IndexMap::new();
+            for definition in listed.iter().flatten() {
                 let access = connection.grant.access(visit, definition);
+                let (_, least) = by_name.entry(&definition.name).or_insert((definition, access));
+                *least = access.min(*least);
+            }
+            let must_recheck = visit.config().lock.is_some()
+                || (!is_new && connection.grant.policy.reads_annotations());
+            for (definition, access) in by_name.into_values() {
                 if access != Access::Hidden {
                     let function =
                         unique_name(connection.grant.label(), &definition.name, &mut taken);
@@ -97,6 +111,7 @@ impl Toolbox {
                             connection: connection.clone(),
                             definition: definition.clone(),
                             access,
+                            must_recheck,
                         }),
                     );
                 }
@@ -195,15 +210,16 @@ impl Tool {
             .client()
             .await
             .map_err(|error| refuse(self.connection.describe(&error)))?;
-        if visit.config().lock.is_some() {
+        if self.must_recheck {
             let listing = client
                 .list_tools()
                 .await
                 .map_err(|error| refuse(self.connection.describe(&error)))?;
-            if grant.access_by_name(visit, &listing, &call.name) == Access::Hidden {
+            if grant.access_by_name(visit, &listing, &call.name) < self.access {
                 return Err(refuse(protocol_error(
                     -32602,
-                    "The tool has changed since it was locked, so it was not called.".into(),
+                    "The tool has changed since it was listed or locked, so it was not called."
+                        .into(),
                 )));
             }
         }

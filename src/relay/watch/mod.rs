@@ -17,6 +17,7 @@ use super::visit::Visit;
 use crate::config::relay::Route;
 use crate::json::{Fields, Json, Raw, object};
 use crate::mcp::http::Response;
+use crate::stream::Failure;
 use crate::stream::sse::{self, Event};
 pub use items::listing_digest;
 
@@ -81,6 +82,29 @@ impl Watch {
         } else {
             let body = upstream::read(&visit, reply.body, timeout_ms).await?;
             match Raw::parse(&body.text) {
+                // An SDK that asked for a stream would read this as one that had no events.
+                Ok(document)
+                    if expects_stream
+                        || !["id", "data", "output"]
+                            .iter()
+                            .any(|key| !document.get(key).is_null())
+                            && reply.status == 200 =>
+                {
+                    let said = visit.scrub_error(
+                        &Failure::from_provider(
+                            document.get("error").or(document.get("detail")),
+                            None,
+                        )
+                        .message,
+                    );
+                    return Err(Refusal::new(
+                        502,
+                        "upstream_error",
+                        format!(
+                            "The upstream's reply is not of the kind that was asked for. {said}"
+                        ),
+                    ));
+                }
                 Ok(document) if document.is_object() => {
                     let cleaned = if visit.route == Route::Agents {
                         self.session(document)
@@ -116,7 +140,10 @@ impl Watch {
             .map_or(self.next_sequence_number, |last| last.saturating_add(1));
         self.note_progress(&kind, &fields);
         self.note_session(fields.get("session_id"));
-        let event = Json::trusted(data.trim());
+        let mut event = Json::trusted(data.trim());
+        for key in ["error", "message"].into_iter().filter(|key| fields.has(key)) {
+            event.set(key, Json::trusted(self.visit.scrub_error(fields.get(key).text())));
+        }
         let event = if fields.get("response").is_object() {
             event.with("response", self.response(fields.get("response")))
         } else if fields.get("session").is_object() {
@@ -176,17 +203,17 @@ impl Watch {
 }
 
 impl Filter for Watch {
-    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> bool {
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal> {
         if is_model_delta(block) {
             out.extend_from_slice(block);
-            return true;
+            return Ok(());
         }
         let block = sse::decode(block);
         match Event::parse(&block) {
             Event { data: None, .. } => out.extend(self.visit.scrub_error(&block).bytes()),
             // SDKs stop reading at this, so an error event must come first.
             Event { data: Some(data), .. } if data.trim() == "[DONE]" && !self.has_ended => {
-                return false;
+                return Err(upstream::cut());
             }
             Event { name, data: Some(data) } => {
                 match self.event(name, &data).filter(|cleaned| *cleaned != data) {
@@ -195,7 +222,7 @@ impl Filter for Watch {
                 }
             }
         }
-        true
+        Ok(())
     }
 
     async fn commit(&mut self) -> Result<(), Refusal> {

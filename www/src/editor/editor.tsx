@@ -1,7 +1,7 @@
 import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, StreamLanguage } from "@codemirror/language";
-import { json } from "@codemirror/legacy-modes/mode/javascript";
+import { jsonld } from "@codemirror/legacy-modes/mode/javascript";
 import { lintKeymap, type Diagnostic as Mark, setDiagnostics } from "@codemirror/lint";
 import { EditorView, hoverTooltip, keymap, lineNumbers } from "@codemirror/view";
 import type { Diagnostic, Range } from "mcpwire";
@@ -36,8 +36,8 @@ export function Editor(props: Props): JSX.Element {
       parent: root,
       doc: latest.current.config.text,
       extensions: [
-        // This mode, unlike the JSON grammar, knows comments.
-        StreamLanguage.define(json),
+        // This mode, unlike the JSON grammar, knows comments; and it tells keys from strings.
+        StreamLanguage.define(jsonld),
         [
           theme,
           lineNumbers(),

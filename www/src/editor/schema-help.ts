@@ -47,9 +47,9 @@ function schemasAt(target: AnyTarget, text: string, path: JSONPath): Schema[] {
   const root = SCHEMAS[target] as Schema;
   const expand = (schema: Schema | boolean | undefined, value: { type?: unknown } | undefined): Schema[] => {
     if (typeof schema !== "object") return [];
-    const tag = schema.properties?.type;
-    if (tag && tag.const && typeof value?.type === "string" && value.type !== "" && value.type !== tag.const)
-      return [];
+    const kind = schema.properties?.type;
+    const tag = kind === false ? undefined : kind?.const;
+    if (tag && value?.type && value.type !== tag) return [];
     const others = [
       schema.$ref ? root.definitions?.entry : undefined,
       schema.then,

@@ -9,7 +9,7 @@ use super::toolbox::Toolbox;
 use crate::config::quoted;
 use crate::json::{Fields, Json, Raw, object};
 use crate::mcp::http::Response;
-use crate::relay::admit::RESPONSE_FIELDS;
+use crate::relay::admit::{RESPONSE_FIELDS, is_unset};
 use crate::relay::refusal::Refusal;
 use crate::relay::upstream;
 use crate::relay::visit::Visit;
@@ -57,9 +57,7 @@ impl Chat {
     pub fn new(request: &Fields) -> Result<Self, Refusal> {
         let mut settings =
             object! { "stream": true, "stream_options": object! { "include_usage": true } };
-        for (key, value) in
-            request.iter().filter(|(_, value)| !value.is_null() && !value.is_false())
-        {
+        for (key, value) in request.iter().filter(|(key, value)| !is_unset(key, *value)) {
             let is_unsupported = match key {
                 "top_logprobs" => value.u64() != Some(0),
                 "truncation" => !value.is("disabled"),
@@ -132,7 +130,7 @@ impl Chat {
             .map(|(name, function)| (name.to_owned(), as_tool(function)))
             .collect();
         let choice = request.get("tool_choice");
-        let fields = choice.fields();
+        let (fields, own) = (choice.fields(), self.function_names());
         let names = |chosen: &Fields| -> Result<HashSet<String>, Refusal> {
             let names: HashSet<_> = match &*chosen.string("type") {
                 "mcp" => toolbox
@@ -144,7 +142,7 @@ impl Chat {
                 _ => chosen
                     .get("name")
                     .str()
-                    .filter(|name| self.has_function(name))
+                    .filter(|name| own.contains(&**name))
                     .map(String::from)
                     .into_iter()
                     .collect(),
@@ -170,8 +168,9 @@ impl Chat {
                     .into_iter()
                     .map(|tool| names(&tool.fields()))
                     .collect::<Result<Vec<_>, _>>()?;
+                let allowed: HashSet<_> = allowed.into_iter().flatten().collect();
                 for tools in [&mut self.functions, &mut self.mcp_tools] {
-                    tools.retain(|(name, _)| allowed.iter().any(|names| names.contains(name)));
+                    tools.retain(|(name, _)| allowed.contains(name));
                 }
                 fields.get("mode").str().map(|mode| (mode.into_owned().into(), None))
             }

@@ -1,0 +1,48 @@
+import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { check } from "mcpwire";
+import { expect, onTestFinished, test } from "vitest";
+import { startProcess, succeed } from "./support/processes.js";
+
+const pages = globSync(["README.md", "docs/*.md"]).map((path) => ({
+  path,
+  text: readFileSync(path, "utf8"),
+}));
+const blocks = (text, language) =>
+  [...text.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, code]) => code);
+
+test("every TypeScript example type-checks", async () => {
+  const folder = "target/doc-examples";
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  for (const { path, text } of pages) {
+    for (const [index, code] of blocks(text, "ts").entries())
+      writeFileSync(`${folder}/${basename(path, ".md")}-${index}.ts`, code);
+  }
+  writeFileSync(`${folder}/tsconfig.json`, '{"extends": "../../tsconfig.json", "include": ["."]}');
+  expect(await succeed("node_modules/.bin/tsc", ["--project", folder, "--listFiles"])).toContain(
+    "README-2.ts",
+  );
+});
+
+test("every JSON example is a config with no findings", () => {
+  const configs = pages.flatMap(({ text }) => blocks(text, "json"));
+  expect(configs.length).toBeGreaterThan(0);
+  for (const config of configs) expect(check(config).diagnostics, config).toEqual([]);
+});
+
+test("the README's client streams an answer from npm start", async () => {
+  const env = { PORT: "0", RELAY_PORT: "0", OPENAI_API_KEY: "", MCPWIRE_CHAT_URL: "" };
+  const started = await startProcess("node", ["pkg-scripts/start.ts"], /Relay +(\S+) /, { env });
+  onTestFinished(started.close);
+  const client = blocks(readFileSync("README.md", "utf8"), "ts").find((code) => code.includes("demo-token"));
+  const input = client.replace("http://127.0.0.1:8787/v1", started.match[1]);
+  expect(await succeed("node", ["--input-type=module"], { input })).toContain("Example Customer");
+});
+
+test("every link leads to a file", () => {
+  for (const { path, text } of pages) {
+    for (const [, link] of text.matchAll(/\]\((?!https?:|#)([^)#]+)/g))
+      expect(existsSync(join(dirname(path), link)), `${path}: ${link}`).toBe(true);
+  }
+});

@@ -1,0 +1,19 @@
+// Uses all three entry points, in whatever runtime loads it.
+
+import { check } from "mcpwire";
+import { readStream } from "mcpwire/stream";
+import { createRelay } from "mcpwire/worker";
+
+export async function exercise() {
+  const { diagnostics } = check(
+    '{"type": "mcp", "server_label": "a", "server_url": "http://localhost", "require_approval": "never"}',
+  );
+  const events = [{ type: "response.output_text.delta", delta: "héllo" }, { type: "response.completed" }];
+  const { text } = await readStream(
+    new Response(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("")),
+  ).final();
+  const health = await createRelay({ clients: [{ name: "a", routes: ["mcp"] }] }).fetch(
+    new Request("http://localhost/healthz"),
+  );
+  return `${diagnostics[0].code} ${text} ${await health.text()}`;
+}

@@ -1,0 +1,203 @@
+// The packed tarball, installed outside the checkout with no Rust on the PATH.
+
+import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { readStream } from "mcpwire/stream";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import webpack from "webpack";
+import { exec, root, unlessFresh } from "../../pkg-scripts/shell.mjs";
+import { launchChromium, openPage, serveFolder } from "../support/browser.js";
+import { message, responseStream } from "../support/events.js";
+import { startFakeProvider } from "../support/fake-provider.js";
+import { freePort, scratch, startProcess, succeed } from "../support/processes.js";
+
+const EXPECTED = 'unreachable-url héllo {"ok":true}';
+const tool = (name, folder = ".") => join(root, folder, "node_modules/.bin", name);
+const app = scratch();
+const inApp = {
+  cwd: app,
+  env: { PATH: `${app}/bin:/usr/bin:/bin`, DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1" },
+};
+let browser;
+let tarball;
+
+function writeApp(folder) {
+  cpSync(new URL("app.js", import.meta.url), join(folder, "app.js"));
+  const files = {
+    "package.json": '{"type": "module", "private": true}',
+    "print.js": 'import { exercise } from "./app.js"; console.log(await exercise());',
+    "page.js":
+      'import { exercise } from "./app.js"; document.body.innerHTML = `<output>${await exercise()}</output>`;',
+    "index.html":
+      '<!doctype html><link rel="icon" href="data:,"><script type="module" src="./page.js"></script>',
+  };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+}
+
+beforeAll(async () => {
+  mkdirSync(join(app, "bin"));
+  for (const name of ["node", "npm", "npx"])
+    symlinkSync(join(dirname(process.execPath), name), join(app, "bin", name));
+  writeApp(app);
+  tarball = join(
+    app,
+    (await succeed("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", app])).trim(),
+  );
+  await succeed("npm", ["install", "--offline", tarball], inApp);
+  browser = await launchChromium();
+});
+
+afterAll(async () => {
+  await browser.close();
+  rmSync(app, { recursive: true, force: true });
+});
+
+async function expectPage(url) {
+  const page = await openPage(browser, url);
+  expect([await page.locator("output").textContent(), page.errors]).toEqual([EXPECTED, []]);
+  await page.close();
+}
+
+async function expectFolder(folder, path = "") {
+  const site = await serveFolder(join(app, folder));
+  onTestFinished(site.close);
+  await expectPage(site.url + path);
+}
+
+test("Node, and npx mcpwire", async () => {
+  expect(await succeed("node", ["print.js"], inApp)).toBe(`${EXPECTED}\n`);
+  expect(await succeed("npx", ["--offline", "mcpwire", "check"], { ...inApp, input: "[]" })).toBe(
+    "No problems found.\n",
+  );
+});
+
+test("Deno and Bun", async () => {
+  const runtimes = "tests/packaging/runtimes";
+  await unlessFresh(`${runtimes}/node_modules/.stamp`, [`${runtimes}/package-lock.json`], () =>
+    exec("npm", ["ci", "--silent"], { cwd: runtimes }),
+  );
+  expect(await succeed(tool("deno", runtimes), ["run", "--allow-read", "print.js"], inApp)).toBe(
+    `${EXPECTED}\n`,
+  );
+  expect(await succeed(tool("bun", runtimes), ["print.js"], inApp)).toBe(`${EXPECTED}\n`);
+}, 300_000);
+
+test("Vite, in development and built", async () => {
+  const port = await freePort();
+  const dev = await startProcess(tool("vite"), ["--host", "127.0.0.1", "--port", port], /ready/, inApp);
+  onTestFinished(dev.close);
+  await expectPage(`http://127.0.0.1:${port}/`);
+  await succeed(tool("vite"), ["build"], inApp);
+  await expectFolder("dist");
+});
+
+test("webpack", async () => {
+  const options = {
+    mode: "production",
+    context: app,
+    entry: "./page.js",
+    output: { path: join(app, "packed"), filename: "page.js", publicPath: "/" },
+  };
+  const stats = await new Promise((resolve, reject) =>
+    webpack(options, (error, stats) => (error ? reject(error) : resolve(stats))),
+  );
+  expect(stats.compilation.errors).toEqual([]);
+  cpSync(join(app, "index.html"), join(app, "packed/index.html"));
+  await expectFolder("packed");
+});
+
+test("a plain module script", async () => {
+  const entries = { mcpwire: "config", "mcpwire/stream": "stream", "mcpwire/worker": "worker" };
+  const imports = Object.fromEntries(
+    Object.entries(entries).map(([name, file]) => [
+      name,
+      `./node_modules/mcpwire/dist/entries/${file}.browser.js`,
+    ]),
+  );
+  writeFileSync(
+    join(app, "plain.html"),
+    `<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script><script type="module" src="./page.js"></script>`,
+  );
+  await expectFolder(".", "plain.html");
+});
+
+async function wranglerDev(...args) {
+  const flags = ["--ip", "127.0.0.1", "--port", await freePort(), "--inspector-port", await freePort()];
+  const env = {
+    ...inApp.env,
+    CLOUDFLARE_CF_FETCH_ENABLED: "false",
+    WRANGLER_SEND_METRICS: "false",
+    WRANGLER_HIDE_BANNER: "true",
+  };
+  const dev = await startProcess(tool("wrangler"), ["dev", ...flags, ...args], /Ready on (http:[\w/.:]+)/, {
+    cwd: app,
+    env,
+  });
+  onTestFinished(dev.close);
+  return dev.match[1];
+}
+
+test("a wrangler project, with all three entry points", async () => {
+  writeFileSync(
+    join(app, "edge.js"),
+    'import { exercise } from "./app.js"; export default { fetch: async () => new Response(await exercise()) };',
+  );
+  expect(await (await fetch(await wranglerDev("edge.js", "--compatibility-date", "2026-12-01"))).text()).toBe(
+    EXPECTED,
+  );
+});
+
+test("the example worker, as it stands, relays a stream and is ready to deploy", async () => {
+  const provider = await startFakeProvider();
+  onTestFinished(provider.close);
+  provider.reset(() => responseStream([message("Hello")]));
+  cpSync("examples/worker", join(app, "example"), { recursive: true });
+  const config = ["--config", "example/wrangler.jsonc"];
+  const url = await wranglerDev(
+    ...config,
+    ...[`OPENAI_BASE_URL:${provider.url}`, "OPENAI_API_KEY:key1", "WEB_TOKEN:token1"].flatMap((variable) => [
+      "--var",
+      variable,
+    ]),
+  );
+  const body = JSON.stringify({
+    model: "gpt-5.4",
+    input: "Hi",
+    stream: true,
+    tools: [{ type: "mcp", server_label: "deepwiki" }],
+  });
+  const post = (token) =>
+    fetch(`${url}/v1/responses`, { method: "POST", headers: { authorization: `Bearer ${token}` }, body });
+  expect((await post("wrong")).status).toBe(401);
+  expect((await readStream(await post("token1")).final()).text).toBe("Hello");
+  const env = { ...inApp.env, WRANGLER_SEND_METRICS: "false", WRANGLER_HIDE_BANNER: "true" };
+  expect(await succeed(tool("wrangler"), ["deploy", "--dry-run", ...config], { cwd: app, env })).toContain(
+    "RELAY_STORE",
+  );
+});
+
+test("publint and arethetypeswrong pass, and the wasm holds no path of this machine", async () => {
+  await succeed(tool("publint"), ["run", "--strict", tarball]);
+  await succeed(tool("attw"), [tarball, "--profile", "esm-only", "--no-definitely-typed"]);
+  for (const name of ["config", "stream", "worker", "cli"]) {
+    expect(
+      readFileSync(join(app, `node_modules/mcpwire/dist/generated/${name}_bg.wasm`)).includes(
+        "/registry/src/",
+      ),
+      name,
+    ).toBe(false);
+  }
+});
+
+// It compiles the last commit from nothing, which takes several minutes.
+test.runIf(process.env.MCPWIRE_TEST_GIT_INSTALL)(
+  "a git install builds itself",
+  async () => {
+    const folder = scratch();
+    writeApp(folder);
+    await succeed("npm", ["install", `git+${pathToFileURL(root)}`], { cwd: folder });
+    expect(await succeed("node", ["print.js"], { cwd: folder })).toBe(`${EXPECTED}\n`);
+  },
+  1_800_000,
+);

@@ -1,0 +1,58 @@
+// Never run. It compiles only if the package's types fit the official SDKs with no casts.
+
+import Anthropic from "@anthropic-ai/sdk";
+import { build, type Server } from "mcpwire";
+import { followUp, readStream } from "mcpwire/stream";
+import OpenAI from "openai";
+
+const openai = new OpenAI();
+const servers: Server[] = [
+  { server_label: "crm", server_url: "https://crm.example.com/mcp", authorization: { env: "CRM" } },
+];
+const env = process.env;
+
+const { body, headers } = build(servers, {
+  target: "openai-responses",
+  env,
+  request: {
+    model: "m",
+    stream: true,
+    input: [{ role: "user", content: "Hi" }],
+    tools: [{ type: "web_search" }],
+  },
+});
+const snapshot = await readStream(await openai.responses.create(body, { headers }).asResponse()).final();
+for await (const event of await openai.responses.create(followUp(body, snapshot, { input: "More" })))
+  event.type;
+
+await openai.responses.create({ model: "m", ...build(servers, { target: "oci" }).body });
+
+const typed: OpenAI.Responses.ResponseCreateParamsNonStreaming = { model: "m", input: "Hi" };
+(
+  await openai.responses.create(
+    followUp(build(servers, { target: "azure", request: typed }).body, snapshot, {}),
+  )
+).output_text;
+
+const session = build(servers, {
+  target: "openai-agents",
+  request: { agent: { model: "m" }, environment: { type: "none" }, input: "Hi" },
+});
+const { id } = await openai.beta.agents.sessions.create(session.body, { headers: session.headers });
+await openai.beta.agents.sessions.events.create(id, followUp(session.body, snapshot, { input: "More" }));
+await openai.beta.agents.create(
+  build(servers, { target: "openai-agents-saved", request: { model: "m" } }).body,
+);
+
+const message = build(servers, {
+  target: "anthropic",
+  request: { model: "m", max_tokens: 9, messages: [{ role: "user", content: "Hi" }] },
+});
+await new Anthropic().beta.messages.create(followUp(message.body, snapshot, { input: "More" }), {
+  headers: message.headers,
+});
+
+// @ts-expect-error An Agents body has its tools inside `agent`.
+build(servers, { target: "openai-agents" }).body.tools;
+// @ts-expect-error There is no such approval mode.
+build([{ server_label: "crm", require_approval: "sometimes" }], { target: "oci" });
