@@ -100,17 +100,22 @@ pub fn lock_diff(locked: &Lock, current: &Lock) -> String {
 /// `docs/rules.md`.
 pub fn rules_page() -> String {
     let mut page = String::from(
-        "# Rules\n\n<!-- Written by `npm run build` from src/config/rules. Edit the rule, not this page. -->\n\n\
-         An error means that the provider is known to refuse the config, or that it cannot work. What a\n\
-         provider does not document is a warning at most. `probe` adds [a few codes of its own](mcp.md#probe).\n",
+        "# Rules\n\n<!-- Written by `npm run build` from src/config/rules. Edit the rule, not \
+         this page. -->\n\nAn error means that the provider is known to refuse the config, or \
+         that it cannot work. What a\nprovider does not document is a warning at most. `probe` \
+         adds [a few codes of its own](mcp.md#probe).\n",
     );
     let mut all: Vec<_> = rules::ALL.iter().collect();
     all.sort_by_key(|rule| rule.code);
     for rule in all {
         let setting = match rule.via {
             Via::Check(target) => format!("Checked for `{}`", target.id()),
-            Via::Repeated(target, times) => format!("Checked for `{}`, with the bad entry {times} times", target.id()),
-            Via::Listed => "Checked against a server that lists `get_customer`, which is locked, and `refund`, which is not".into(),
+            Via::Repeated(target, times) => {
+                format!("Checked for `{}`, with the bad entry {times} times", target.id())
+            }
+            Via::Listed => "Checked against a server that lists `get_customer`, which is locked, \
+                            and `refund`, which is not"
+                .into(),
             Via::Convert(target) => format!("Converted to `{}`", target.id()),
             Via::Build => "Given to `build`".into(),
         };

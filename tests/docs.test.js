@@ -37,7 +37,7 @@ test("the README's client streams an answer from npm start", async () => {
   onTestFinished(started.close);
   const client = blocks(readFileSync("README.md", "utf8"), "ts").find((code) => code.includes("demo-token"));
   const input = client.replace("http://127.0.0.1:8787/v1", started.match[1]);
-  expect(await succeed("node", ["--input-type=module"], { input })).toContain("Example Customer");
+  expect(await succeed("node", ["--input-type=module-typescript"], { input })).toContain("Example Customer");
 });
 
 test("every link leads to a file", () => {

@@ -44,5 +44,11 @@ pub fn plain_json(text: &str) -> Result<String, JsError> {
 pub fn generated() -> String {
     let schemas: Map<_, _> =
         Target::ALL.into_iter().map(|target| (target.id(), schema::document(target))).collect();
-    json!({ "schemas": schemas, "types": schema::named_types(), "rules": render::rules_page(), "limits": render::limits_table() }).to_string()
+    json!({
+        "schemas": schemas,
+        "types": schema::named_types(),
+        "rules": render::rules_page(),
+        "limits": render::limits_table(),
+    })
+    .to_string()
 }

@@ -140,7 +140,8 @@ fn read_entry(
     }
     if let Some(token) = server.authorization.as_mut().filter(|token| token.has_bearer()) {
         *token = token.bare();
-        let message = "`authorization` is the bare token, so its `Bearer ` was dropped. Each target gets the form that it wants.";
+        let message = "`authorization` is the bare token, so its `Bearer ` was dropped. Each \
+                       target gets the form that it wants.";
         report.warning(&bearer_in_token::RULE, &entry.at("authorization"), message);
     }
     if target == Target::Agents

@@ -146,7 +146,7 @@ limits! {
     run_timeout_ms = 600_000,
     /// The time that a client takes to send its body.
     body_timeout_ms = 30_000,
-    /// The wait for the provider's headers, and for each further piece of its reply. Also the silence of a subscription on `/mcp`.
+    /// The silence of the provider, before or during its reply, and of a subscription on `/mcp`.
     upstream_timeout_ms = 300_000,
     /// The time for one listing or call that the relay makes, and the wait for each message on `/mcp`.
     mcp_timeout_ms = 60_000,

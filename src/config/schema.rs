@@ -47,7 +47,11 @@ pub fn document(target: Target) -> Value {
         Family::Relay => return titled(target, RELAY.clone()),
     };
     forbid_unsupported(&mut entry, target);
-    let is_entry = json!({ "type": "object", "properties": { "type": { "const": tag } }, "required": ["type"] });
+    let is_entry = json!({
+        "type": "object",
+        "properties": { "type": { "const": tag } },
+        "required": ["type"],
+    });
     let tool = json!({ "if": is_entry, "then": { "$ref": "#/definitions/entry" } });
     let tools = json!({ "type": ["array", "null"], "items": tool });
     let properties = match target {

@@ -118,7 +118,11 @@ impl Client {
 
     async fn initialize(&mut self) -> Result<(), Error> {
         self.era = Era::Handshake;
-        let params = object! { "protocolVersion": WITH_HANDSHAKE[0], "capabilities": object! {}, "clientInfo": client_info() };
+        let params = object! {
+            "protocolVersion": WITH_HANDSHAKE[0],
+            "capabilities": object! {},
+            "clientInfo": client_info(),
+        };
         let Answer { result, session } = self.ask("initialize", params, Headers::default()).await?;
         let revision = Raw::trusted(&result).get("protocolVersion");
         if !WITH_HANDSHAKE.contains(&&*revision.string()) {

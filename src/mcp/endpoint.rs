@@ -1,14 +1,7 @@
-//! Where a server is, how to authenticate to it, and what of that must stay secret.
-
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+//! Where a server is, and how to authenticate to it.
 
 use super::http::Headers;
-use crate::config::{
-    Secret, Server, is_header_value, is_secret_name, may_be_secret_header, parse_url, secret_parts,
-};
-use crate::scrub::Scrubber;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+use crate::config::{Secret, Server, is_header_value, parse_url};
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -38,48 +31,5 @@ impl Endpoint {
             headers.set(name, value.head());
         }
         Ok(Self { url: url.to_owned(), headers })
-    }
-}
-
-impl Scrubber {
-    /// Learns a resolved server's URL, token and header values.
-    pub fn add_server(&mut self, server: &Server) {
-        for ((field, key), value) in server.secrets() {
-            match field {
-                "server_url" => self.add_url(value.head()),
-                _ => self.add_header(key.unwrap_or(field), value.head()),
-            }
-        }
-    }
-
-    pub fn add_header(&mut self, name: &str, value: &str) {
-        // Masking a short value such as a region or a tenant would garble results for no gain.
-        const SHORTEST_UNNAMED: usize = 8;
-        if is_secret_name(name) {
-            self.add_credential(value);
-            let credential = value.rsplit(' ').next().unwrap_or(value);
-            self.add(&utf8_percent_encode(credential, RESERVED).to_string());
-            // As .NET and Gson write base64 into JSON, which a tool may return as text.
-            self.add(&credential.replace('+', "\\u002B"));
-            self.add(&credential.replace('=', "\\u003d"));
-        } else if may_be_secret_header(name) && value.len() >= SHORTEST_UNNAMED {
-            self.add(value);
-        }
-    }
-
-    pub fn add_url(&mut self, text: &str) {
-        self.add(text);
-        let Ok(url) = parse_url(text) else { return };
-        self.add(url.as_str());
-        // An error page often quotes the path alone. One as common as `/mcp` gives nothing away.
-        let target = &url[url::Position::BeforePath..];
-        if crate::config::redact_url(target) != target {
-            self.add(target);
-            self.add(url.path().trim_start_matches("/mcp").trim_end_matches("/mcp"));
-        }
-        for part in secret_parts(&url) {
-            self.add(part);
-            self.add(&percent_decode_str(part).decode_utf8_lossy());
-        }
     }
 }

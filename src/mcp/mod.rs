@@ -7,6 +7,7 @@ mod error;
 pub mod http;
 pub mod mirror;
 mod probe;
+mod secrets;
 mod transport;
 
 pub use client::{Client, Era, Limits, read_tool};

@@ -183,18 +183,34 @@ impl Probed {
 
 fn explain(error: &Error, server: &Server, options: &ProbeOptions) -> String {
     let advice = match error {
-        Error::Network(_) if options.in_browser => " In a browser, CORS may be the cause: the server must allow this page's origin. `mcpwire probe` has no such limit.".into(),
+        Error::Network(_) if options.in_browser => " In a browser, CORS may be the cause: the \
+                                                    server must allow this page's origin. \
+                                                    `mcpwire probe` has no such limit."
+            .into(),
         Error::Network(_) => " Check the host and the port, and that the server is running.".into(),
-        Error::Http { status: 404 | 405 } => " Check the URL's path, which often ends in `/mcp`.".into(),
+        Error::Http { status: 404 | 405 } => {
+            " Check the URL's path, which often ends in `/mcp`.".into()
+        }
         Error::LegacySse => " Its tools cannot be listed from here.".into(),
         Error::Unauthorized { challenge, .. } => {
             let remedy = match challenge {
-                _ if server.credential_id.is_some() => "Its credential is in a vault, which only OpenAI can read.",
-                Some(challenge) if challenge.contains("insufficient_scope") => "The token needs more scope.",
-                _ if server.authorization.is_some() || server.headers().next().is_some() => "Check that the token is current, and is meant for this server.",
+                _ if server.credential_id.is_some() => {
+                    "Its credential is in a vault, which only OpenAI can read."
+                }
+                Some(challenge) if challenge.contains("insufficient_scope") => {
+                    "The token needs more scope."
+                }
+                _ if server.authorization.is_some() || server.headers().next().is_some() => {
+                    "Check that the token is current, and is meant for this server."
+                }
                 _ => "None was given: add `authorization`.",
             };
-            format!(" {remedy}{}", challenge.as_ref().map_or(String::new(), |challenge| format!(" Its challenge: {challenge}")))
+            format!(
+                " {remedy}{}",
+                challenge
+                    .as_ref()
+                    .map_or(String::new(), |challenge| format!(" Its challenge: {challenge}"))
+            )
         }
         _ => String::new(),
     };

@@ -191,7 +191,13 @@ impl Transport {
         let answer = match method {
             "ping" => object! { "id": id, "result": object! {} },
             _ => {
-                object! { "id": id, "error": object! { "code": Raw::trusted(METHOD_NOT_FOUND), "message": "Method not found" } }
+                object! {
+                    "id": id,
+                    "error": object! {
+                        "code": Raw::trusted(METHOD_NOT_FOUND),
+                        "message": "Method not found",
+                    },
+                }
             }
         };
         _ = self.tell(answer).await;

@@ -2,7 +2,8 @@
 
 use crate::mcp::http::{Headers, Response};
 
-const EXPOSED: &str = "retry-after, retry-after-ms, x-request-id, x-should-retry, mcp-session-id, mcp-protocol-version, www-authenticate";
+const EXPOSED: &str = "retry-after, retry-after-ms, x-request-id, x-should-retry, mcp-session-id, \
+                       mcp-protocol-version, www-authenticate";
 
 pub fn preflight(request: &Headers) -> Response {
     let mut response = Response::empty(204);

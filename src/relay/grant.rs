@@ -108,7 +108,8 @@ fn narrow(server: &mut Server, tool: &Fields, param: &str) -> Result<Policy, Ref
             }
             _ => {
                 let message = format!(
-                    "{} cannot be set by a client: name the server by its label, with \"{PLACEHOLDER}\" as the URL if one is needed.",
+                    "{} cannot be set by a client: name the server by its label, with \
+                     \"{PLACEHOLDER}\" as the URL if one is needed.",
                     quoted(key)
                 );
                 return Err(Refusal::new(400, "not_allowed", message).at(&at));
@@ -145,10 +146,18 @@ async fn with_credential(
     policy: Policy,
 ) -> Result<Grant, Refusal> {
     let label = quoted(&server.server_label);
-    let who = json!({ "client": visit.caller.client.name, "user": visit.caller.user, "server_label": server.server_label });
+    let who = json!({
+        "client": visit.caller.client.name,
+        "user": visit.caller.user,
+        "server_label": server.server_label,
+    });
     if let Some(answer) = visit.ask(Hook::Credentials, who.to_string()).await? {
-        let credentials: Option<Credentials> = serde_json::from_str(&answer)
-            .map_err(|_| Refusal::misconfigured("The `credentials` hook must return `{authorization?, headers?}`, null or undefined."))?;
+        let credentials: Option<Credentials> = serde_json::from_str(&answer).map_err(|_| {
+            Refusal::misconfigured(
+                "The `credentials` hook must return `{authorization?, headers?}`, null or \
+                 undefined.",
+            )
+        })?;
         let own = credentials.ok_or_else(|| {
             Refusal::forbidden(
                 "no_credentials",
@@ -203,7 +212,8 @@ impl Grant {
             Some(tools) if widens || skips_approval => policy = policy.pinned_to(tools),
             None if widens => {
                 let message = format!(
-                    "For {}, a list of names and `read_only` cannot be combined unless the relay has a lock.",
+                    "For {}, a list of names and `read_only` cannot be combined unless the relay \
+                     has a lock.",
                     quoted(self.label())
                 );
                 return Err(Refusal::invalid("tools", message));
@@ -219,7 +229,8 @@ impl Grant {
             && locked.as_ref().is_none_or(|tools| !policy.pinned_to(tools).asks_never())
         {
             let message = format!(
-                "{} has tools that need approval, and {target} cannot ask. Narrow `allowed_tools` to those that run unasked.",
+                "{} has tools that need approval, and {target} cannot ask. Narrow `allowed_tools` \
+                 to those that run unasked.",
                 quoted(self.label())
             );
             return Err(Refusal::new(400, "approval_impossible", message).at("tools"));

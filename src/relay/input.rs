@@ -97,16 +97,31 @@ pub async fn read<'a>(
 fn verify(item: &Item, param: &str) -> Result<(), Refusal> {
     let approval = item.record.as_ref().and_then(|record| record.call.as_ref());
     match (&*item.kind, approval) {
-        ("mcp_approval_request" | "mcp_approval_response", None) => Err(Refusal::unknown_id(param, "approval request")),
-        ("mcp_approval_request", Some(asked)) if *asked != Call::of(&item.fields) => {
-            Err(Refusal::new(400, "approval_mismatch", "This approval request's server, tool or arguments are not those that were asked for.").at(param))
+        ("mcp_approval_request" | "mcp_approval_response", None) => {
+            Err(Refusal::unknown_id(param, "approval request"))
         }
-        ("mcp_approval_response", _) if !item.fields.get("approve").is_true() && !item.fields.get("approve").is_false() => {
+        ("mcp_approval_request", Some(asked)) if *asked != Call::of(&item.fields) => {
+            Err(Refusal::new(
+                400,
+                "approval_mismatch",
+                "This approval request's server, tool or arguments are not those that were asked \
+                 for.",
+            )
+            .at(param))
+        }
+        ("mcp_approval_response", _)
+            if !item.fields.get("approve").is_true() && !item.fields.get("approve").is_false() =>
+        {
             Err(Refusal::invalid(param, "`approve` must be true or false."))
         }
         // These are whole in themselves, so an id that is not the caller's is dropped instead.
-        ("message" | "function_call" | "function_call_output" | "mcp_call" | "mcp_list_tools", _) => Ok(()),
-        _ if item.record.is_none() && (item.fields.has("id") || item.kind == "item_reference") => Err(Refusal::unknown_id(param, "item")),
+        (
+            "message" | "function_call" | "function_call_output" | "mcp_call" | "mcp_list_tools",
+            _,
+        ) => Ok(()),
+        _ if item.record.is_none() && (item.fields.has("id") || item.kind == "item_reference") => {
+            Err(Refusal::unknown_id(param, "item"))
+        }
         _ => Ok(()),
     }
 }

@@ -82,7 +82,12 @@ impl Refusal {
             500.. => "server_error",
             _ => "invalid_request_error",
         };
-        object! { "message": &self.message, "type": kind, "param": self.param.as_ref(), "code": self.code }
+        object! {
+            "message": &self.message,
+            "type": kind,
+            "param": self.param.as_ref(),
+            "code": self.code,
+        }
     }
 }
 

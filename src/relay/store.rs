@@ -199,7 +199,12 @@ impl Visit {
                 );
                 let value = Json::trusted(serde_json::to_string(&record).unwrap_or_default())
                     .with("version", u64::from(VERSION));
-                object! { "action": "put", "key": key, "value": value.to_text(), "expires_at": expires_at }
+                object! {
+                    "action": "put",
+                    "key": key,
+                    "value": value.to_text(),
+                    "expires_at": expires_at,
+                }
             }
         }
     }

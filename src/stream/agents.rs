@@ -169,7 +169,9 @@ fn add_item(item: Raw, is_done: bool, is_root: bool, reply: &mut Reply) {
 }
 
 fn turn_failure(error: Raw) -> Failure {
-    const REQUIRED: &str = "A `required` MCP server that cannot start also fails the turn: check its URL and `connection_origin`, its credential, and for stdio its command and `cwd`.";
+    const REQUIRED: &str = "A `required` MCP server that cannot start also fails the turn: check \
+                            its URL and `connection_origin`, its credential, and for stdio its \
+                            command and `cwd`.";
     let mut failure = Failure::from_provider(error, None);
     // No error code is specific to MCP.
     if matches!(failure.fault, Fault::Provider | Fault::McpServer) {

@@ -29,7 +29,13 @@ impl Step {
         let headers = object! { "content-type": "application/json" };
         let headers =
             if self.is_agents { headers.with("openai-beta", "agents=v1") } else { headers };
-        object! { "url": &self.url, "body": &self.body, "subscribes": self.subscribes, "headers": headers }.to_text()
+        object! {
+            "url": &self.url,
+            "body": &self.body,
+            "subscribes": self.subscribes,
+            "headers": headers,
+        }
+        .to_text()
     }
 }
 

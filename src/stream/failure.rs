@@ -43,7 +43,8 @@ pub struct Failure {
     pub raw: String,
 }
 
-const UNREACHABLE: &str = "Check that the server is up, that its URL is public and that it speaks Streamable HTTP. `mcpwire probe` tests each.";
+const UNREACHABLE: &str = "Check that the server is up, that its URL is public and that it speaks \
+                           Streamable HTTP. `mcpwire probe` tests each.";
 
 /// Fragments of an error's code, type or message, in the order that they are tried.
 const KNOWN: &[(&[&str], Fault, &str)] = &[
@@ -246,7 +247,8 @@ impl Failure {
 
     pub fn scrub(&mut self, scrubber: &Scrubber) {
         self.message = scrubber.text(&self.message).into_owned();
-        self.raw = scrubber.json(&self.raw).into_owned();
+        // Scrubbing JSON as text is the smaller code. A secret such as `null` could break it.
+        self.raw = Raw::parse(&scrubber.text(&self.raw)).unwrap_or_default().text().to_owned();
     }
 
     pub fn to_json(&self) -> Json<'static> {

@@ -84,7 +84,11 @@ fn as_items(input: Raw<'_>) -> Vec<Json<'_>> {
 }
 
 fn approval_response<'a>(decision: &Decision<'a>) -> Json<'a> {
-    let response = object! { "type": "mcp_approval_response", "approval_request_id": decision.id, "approve": decision.approve };
+    let response = object! {
+        "type": "mcp_approval_response",
+        "approval_request_id": decision.id,
+        "approve": decision.approve,
+    };
     // OpenAI refuses a reason on an approval.
     if decision.approve || decision.reason.is_null() {
         response
@@ -176,8 +180,15 @@ fn anthropic_messages<'a>(
 
 fn agents_events<'a>(decisions: &[Decision<'a>], input: Raw<'a>) -> Json<'a> {
     let answers = decisions.iter().map(|decision| {
-        let response = object! { "type": "mcp_tool_call", "decision": if decision.approve { "approve" } else { "deny" } };
-        object! { "type": "agent.session.input.mcp_approval_request_result", "request_id": decision.id, "response": response }
+        let response = object! {
+            "type": "mcp_tool_call",
+            "decision": if decision.approve { "approve" } else { "deny" },
+        };
+        object! {
+            "type": "agent.session.input.mcp_approval_request_result",
+            "request_id": decision.id,
+            "response": response,
+        }
     });
     let mut events: Vec<_> = answers.collect();
     let (own_events, messages): (Vec<_>, Vec<_>) = input
@@ -187,7 +198,10 @@ fn agents_events<'a>(decisions: &[Decision<'a>], input: Raw<'a>) -> Json<'a> {
     events.extend(own_events.into_iter().map(Json::from));
     let mut messages: Vec<_> = messages.into_iter().map(Json::from).collect();
     if input.is_string() {
-        messages.push(object! { "role": "user", "content": vec![object! { "type": "input_text", "text": input }] });
+        messages.push(object! {
+            "role": "user",
+            "content": vec![object! { "type": "input_text", "text": input }],
+        });
     }
     if !messages.is_empty() {
         events.push(object! { "type": "agent.session.input.message", "input": messages });

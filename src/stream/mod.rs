@@ -10,6 +10,7 @@ mod limits;
 mod output;
 mod pattern;
 mod reader;
+mod reconcile;
 mod reply;
 mod responses;
 mod snapshot;

@@ -195,7 +195,8 @@ impl Reader {
                 ),
                 None if self.has_events => (
                     "The stream ended before its final event.".into(),
-                    "A proxy may have cut it. A tool may have run, so check before you send it again.",
+                    "A proxy may have cut it. A tool may have run, so check before you send it \
+                     again.",
                 ),
                 None if pending.trim_ascii_start().starts_with('<') => (
                     "The reply is an HTML page, not an event stream.".into(),
@@ -218,14 +219,15 @@ impl Reader {
             return;
         }
         if !(200..300).contains(&self.http_status) {
-            return reply.fail(Failure::from_http(self.http_status, &self.scrubber.body(body)));
+            return reply.fail(Failure::from_http(self.http_status, &self.scrubber.text(body)));
         }
         whole::read(body, reply);
     }
 
     /// Ends the run because no reply came.
     pub fn fail_to_connect(&mut self, cause: &str) {
-        let hint = "Check the URL and the network. In a browser, the server must also allow this page's origin.";
+        let hint = "Check the URL and the network. In a browser, the server must also allow this \
+                    page's origin.";
         self.reply.fail(Failure::new(
             Fault::Network,
             ["The request failed: ", cause].concat(),

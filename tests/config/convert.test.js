@@ -75,6 +75,14 @@ test("other fields stay within a family, and their loss is reported across famil
   expect(findings(convert(request, { to: "anthropic" }))).toEqual(["warning setting-lost"]);
 });
 
+test("a mistake in what is only carried over fails the conversion too", () => {
+  const relay = {
+    clients: [{ name: "a", routes: ["mcp"], servers: ["docs"] }],
+    servers: [{ server_label: "crm", server_url }],
+  };
+  expect(findings(convert(relay, { to: "relay" }))).toEqual(["error invalid-relay"]);
+});
+
 test("a relay config holds no secret, and gives each its own variable", () => {
   const input = [
     entry({

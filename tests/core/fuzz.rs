@@ -126,7 +126,13 @@ fn stream_corpus() -> Vec<Vec<u8>> {
         { "type": "message_stop" },
     ]));
     let deltas = ["a", "é", "\n\"", "", "😀", "b"].into_iter().enumerate().map(|(index, delta)| {
-        json!({ "type": "response.output_text.delta", "sequence_number": index + 9, "output_index": 0, "delta": delta, "obfuscation": "x" })
+        json!({
+            "type": "response.output_text.delta",
+            "sequence_number": index + 9,
+            "output_index": 0,
+            "delta": delta,
+            "obfuscation": "x",
+        })
     });
     cases()
         .into_iter()
@@ -153,7 +159,9 @@ fn streams() {
 
 #[test]
 fn configs() {
-    let desktop = json!({ "mcpServers": { "a b": { "command": "npx", "args": ["mcp-remote", "https://a.example.com/mcp", "--header", "A: ${B}", "--ignore-tool", "x*"], "env": { "B": "c" } } } });
+    let desktop = json!({
+        "mcpServers": { "a b": { "command": "npx", "args": ["mcp-remote", "https://a.example.com/mcp", "--header", "A: ${B}", "--ignore-tool", "x*"], "env": { "B": "c" } } },
+    });
     let examples = rules::ALL
         .iter()
         .flat_map(|rule| [rule.bad, rule.good])
@@ -214,10 +222,18 @@ fn peer(request: &Request, streams: &[Vec<u8>], rng: &mut Rng) -> (u16, Vec<u8>)
     }
     let reply = if request.url.contains("crm.test") {
         let tools = json!([{ "name": "find" }, { "name": "pay" }, { "name": "erase" }]);
-        let result = json!({ "supportedVersions": ["2026-07-28"], "tools": tools, "content": [{ "type": "text", "text": "found" }] });
+        let result = json!({
+            "supportedVersions": ["2026-07-28"],
+            "tools": tools,
+            "content": [{ "type": "text", "text": "found" }],
+        });
         json!({ "jsonrpc": "2.0", "id": body["id"], "result": result }).to_string().into()
     } else if request.url.ends_with("/chat/completions") {
-        let call = json!({ "index": 0, "id": "c", "function": { "name": rng.choice(["crm__find", "crm__pay", "crm__erase"]), "arguments": "{}" } });
+        let call = json!({
+            "index": 0,
+            "id": "c",
+            "function": { "name": rng.choice(["crm__find", "crm__pay", "crm__erase"]), "arguments": "{}" },
+        });
         sse(
             json!([{ "choices": [{ "delta": { "content": "Hi", "tool_calls": [call] } }] }, { "choices": [{ "finish_reason": "stop" }], "usage": { "completion_tokens": 1 } }]),
         )
@@ -234,19 +250,40 @@ fn relay_requests() {
     let requests = [
         (
             "/v1/responses",
-            json!({ "model": "m", "stream": true, "input": history, "tools": tools, "tool_choice": { "type": "mcp", "server_label": "crm" } }),
+            json!({
+                "model": "m",
+                "stream": true,
+                "input": history,
+                "tools": tools,
+                "tool_choice": { "type": "mcp", "server_label": "crm" },
+            }),
         ),
         (
             "/v1/responses",
-            json!({ "model": "m", "input": "Hi", "max_tool_calls": 2, "tools": [{ "type": "mcp", "server_label": "crm" }] }),
+            json!({
+                "model": "m",
+                "input": "Hi",
+                "max_tool_calls": 2,
+                "tools": [{ "type": "mcp", "server_label": "crm" }],
+            }),
         ),
         (
             "/v1/agents/sessions",
-            json!({ "agent": { "model": "m", "tools": tools }, "environment": { "type": "none" }, "input": "Hi", "stream": true }),
+            json!({
+                "agent": { "model": "m", "tools": tools },
+                "environment": { "type": "none" },
+                "input": "Hi",
+                "stream": true,
+            }),
         ),
         (
             "/mcp/crm",
-            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "find", "arguments": { "or": "pay", "else": "erase" } } }),
+            json!({
+                "jsonrpc": "2.0",
+                "id": 1,
+                "method": "tools/call",
+                "params": { "name": "find", "arguments": { "or": "pay", "else": "erase" } },
+            }),
         ),
     ];
     let relays = ["openai-responses", "chat-completions", "xai"].map(relay);

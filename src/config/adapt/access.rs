@@ -27,7 +27,8 @@ pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
         || (!target.can_ask() && !policy.asks_never());
     if let Some(tools) = to.listing.filter(|_| needs_names) {
         policy = policy.pinned_to(tools);
-        let message = "The filter now names the tools in the listing, so a tool that the server adds later stays hidden.";
+        let message = "The filter now names the tools in the listing, so a tool that the server \
+                       adds later stays hidden.";
         report.info(&setting_changed::RULE, &entry.at("allowed_tools"), message);
     }
     if let Some(names) = &mut policy.visible.names {

@@ -37,7 +37,8 @@ pub fn adapt(entry: &mut Entry, target: Target, report: &mut Report) {
         && entry.server.headers.take().is_some_and(|headers| !headers.is_empty())
     {
         let message = format!(
-            "{} needs headers, and {target} sends only a bearer token. The relay's `/mcp` proxy can add them.",
+            "{} needs headers, and {target} sends only a bearer token. The relay's `/mcp` proxy \
+             can add them.",
             quoted(entry.label())
         );
         report.error(&cannot_convert::RULE, &entry.at("headers"), message);
@@ -47,21 +48,27 @@ pub fn adapt(entry: &mut Entry, target: Target, report: &mut Report) {
 /// A saved agent is readable by anyone with the API key, so its secrets must live elsewhere.
 fn leave_secrets_out(entry: &mut Entry, report: &mut Report) {
     if entry.server.authorization.take().is_some() {
-        let message = "A saved agent holds no token, so it is left out. Put it in a vault, and give each session `vault_ids`.";
+        let message = "A saved agent holds no token, so it is left out. Put it in a vault, and \
+                       give each session `vault_ids`.";
         report.warning(&setting_lost::RULE, &entry.at("authorization"), message);
     }
     let mut headers = entry.server.headers.take().unwrap_or_default();
     headers.retain(|name, value| {
         let is_secret = holds_secret(name, value);
         if is_secret {
-            let message = format!("A saved agent's headers are not secret, so {} is left out. Use a vault, or set it on each session.", quoted(name));
+            let message = format!(
+                "A saved agent's headers are not secret, so {} is left out. Use a vault, or set \
+                 it on each session.",
+                quoted(name)
+            );
             report.warning(&setting_lost::RULE, &entry.at_place(("headers", Some(name))), message);
         }
         !is_secret
     });
     entry.server.headers = Some(headers).filter(|headers| !headers.is_empty());
     if let Some(env) = entry.server.env.take().filter(|env| !env.is_empty()) {
-        let message = "A saved agent holds no values, so these names move to `env_vars`. Set them in the session's environment.";
+        let message = "A saved agent holds no values, so these names move to `env_vars`. Set them \
+                       in the session's environment.";
         report.warning(&setting_lost::RULE, &entry.at("env"), message);
         let names = entry.server.env_vars.take().into_iter().flatten().chain(env.into_keys());
         entry.server.env_vars =

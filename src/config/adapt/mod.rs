@@ -57,7 +57,8 @@ impl Adaptation<'_> {
             }
             "tunnel_id" => Some("has no OpenAI tunnels. Give a public URL"),
             "credential_id" => Some(
-                "cannot read OpenAI's vaults, and neither can mcpwire. Give the token in `authorization`",
+                "cannot read OpenAI's vaults, and neither can mcpwire. Give the token in \
+                 `authorization`",
             ),
             _ => None,
         };

@@ -25,7 +25,8 @@ impl Origin<'_> {
         self.free_token(entry, to);
         rename(entry, self.from, to, report);
         if self.from == Some(Target::Xai) && Policy::of(&entry.server).visible.is_nothing() {
-            let message = "xAI reads an empty allow-list as every tool. It is converted as no tools; remove it to allow them all.";
+            let message = "xAI reads an empty allow-list as every tool. It is converted as no \
+                           tools; remove it to allow them all.";
             report.warning(&setting_changed::RULE, &entry.at("allowed_tools"), message);
         }
         let has_vaults = self.request.is_some_and(|request| request["vault_ids"].get(0).is_some());

@@ -108,6 +108,14 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
         &Document { request, listings: options.listings.as_ref(), ..Document::new(to, entries) },
         &mut report,
     );
+    if !report.has_errors() {
+        // What was carried over unread, such as a relay's clients, must be sound too.
+        let mut again = Report::default();
+        rules::run(&Document::read(&body, to, &mut again), &mut again);
+        report
+            .findings
+            .extend(again.findings.into_iter().filter(|finding| finding.diagnostic.is_error()));
+    }
     // Later findings describe the output, so their repairs do not fit the input's text.
     report.findings.iter_mut().skip(read_findings).for_each(|finding| finding.repair = None);
     if report.has_errors() {

@@ -70,7 +70,8 @@ pub fn carry_over(input: &Value, from: Option<Target>, to: Target, report: &mut 
                 || rest.pointer(tools_path(from)).is_some_and(|tools| tools.get(0).is_some())
             {
                 let message = format!(
-                    "Only the MCP servers are converted: the other fields and tools do not carry over to {to}."
+                    "Only the MCP servers are converted: the other fields and tools do not carry \
+                     over to {to}."
                 );
                 report.warning(&setting_lost::RULE, "", message);
             }

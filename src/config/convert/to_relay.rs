@@ -30,7 +30,9 @@ pub fn write(body: &mut Value, entries: &mut [Entry], origin: &Origin, report: &
         server.for_each_secret(|place, secret| {
             let written = secret.written();
             // Text around a reference can be a secret of its own. A scheme cannot.
-            let is_reference_alone = matches!(secret.bare(), Secret::Reference(bare) if bare.prefix.is_empty() && bare.suffix.is_empty());
+            let bare = secret.bare();
+            let is_reference_alone =
+                matches!(&bare, Secret::Reference(to) if bare == Secret::env(&to.env));
             let role = match place {
                 _ if is_reference_alone => return,
                 ("server_url", _) if redact_url(&written) != written => "URL",

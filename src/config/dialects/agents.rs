@@ -46,7 +46,11 @@ pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     entry["properties"]["transport"] =
         json!({ "description": "How to reach the server.", "oneOf": [http, stdio] });
     let allowed = &mut entry["properties"]["allowed_tools"];
-    *allowed = json!({ "description": allowed["description"], "type": ["array", "null"], "items": { "type": "string" } });
+    *allowed = json!({
+        "description": allowed["description"],
+        "type": ["array", "null"],
+        "items": { "type": "string" },
+    });
     entry
 });
 

@@ -163,25 +163,24 @@ pub fn read(input: &Value, tools: &[Located], shape: &mut Shape) -> Vec<Entry> {
     for (path, toolset) in &toolsets {
         let Some(toolset) = shape.read::<Toolset>(toolset, &TOOLSET, path) else { continue };
         let (name_path, name) = (child(path, "mcp_server_name"), quoted(&toolset.mcp_server_name));
-        let problem = match by_name
-            .get(&toolset.mcp_server_name)
-            .and_then(|index| entries.get_mut(*index))
-        {
-            Some(entry) if entry.toolset.is_some() => {
-                format!("The server {name} already has a toolset. Merge the two.")
-            }
-            Some(entry) if entry.layout != Layout::Anthropic(entry.path.clone()) => {
-                format!(
-                    "The server {name} has `tool_configuration`, and no beta takes both that and a toolset."
-                )
-            }
-            Some(entry) => {
-                entry.layout = Layout::Anthropic(child(path, "configs"));
-                toolset.restrict(entry);
-                continue;
-            }
-            None => format!("No entry in `mcp_servers` is named {name}."),
-        };
+        let problem =
+            match by_name.get(&toolset.mcp_server_name).and_then(|index| entries.get_mut(*index)) {
+                Some(entry) if entry.toolset.is_some() => {
+                    format!("The server {name} already has a toolset. Merge the two.")
+                }
+                Some(entry) if entry.layout != Layout::Anthropic(entry.path.clone()) => {
+                    format!(
+                        "The server {name} has `tool_configuration`, and no beta takes both that \
+                         and a toolset."
+                    )
+                }
+                Some(entry) => {
+                    entry.layout = Layout::Anthropic(child(path, "configs"));
+                    toolset.restrict(entry);
+                    continue;
+                }
+                None => format!("No entry in `mcp_servers` is named {name}."),
+            };
         if must_pair && !shape.report.is_unreadable(&name_path) {
             shape.report.error(&unpaired_toolset::RULE, &name_path, problem);
         }
@@ -202,8 +201,12 @@ fn read_server(value: &Value, path: &str, shape: &mut Shape) -> Option<Entry> {
     let read: UrlServer = shape.read(value, &SERVER, path)?;
     let mut filter_path = path.to_owned();
     let allowed_tools = read.tool_configuration.and_then(|filter| {
-        let message = "`tool_configuration` needs the deprecated `mcp-client-2025-04-04` beta. Converting to `anthropic` writes a toolset instead.";
-        shape.report.warning(&deprecated_setting::RULE, &child(path, "tool_configuration"), message).on_key();
+        let message = "`tool_configuration` needs the deprecated `mcp-client-2025-04-04` beta. \
+                       Converting to `anthropic` writes a toolset instead.";
+        shape
+            .report
+            .warning(&deprecated_setting::RULE, &child(path, "tool_configuration"), message)
+            .on_key();
         filter_path.push_str("/tool_configuration/allowed_tools");
         if filter.enabled == Some(false) { Some(Vec::new()) } else { filter.allowed_tools }
     });

@@ -137,7 +137,8 @@ fn read_entry(name: &str, value: &Value, path: &str, shape: &mut Shape) -> Optio
     let mut legacy_sse = listed.r#type == "sse";
     if let Some(remote) = mcp_remote::unwrap(listed.command.as_deref(), &listed.args, &env) {
         if remote.headers.is_empty() {
-            let message = "`mcp-remote` can log in with OAuth, which a provider cannot. If this server needs a login, add `authorization`.";
+            let message = "`mcp-remote` can log in with OAuth, which a provider cannot. If this \
+                           server needs a login, add `authorization`.";
             shape.report.info(&setting_lost::RULE, &child(path, "args"), message).on_key();
         }
         legacy_sse = remote.sse_only;

@@ -8,8 +8,8 @@ use crate::config::target::Target;
 pub const RULE: Rule = Rule {
     code: "ambiguous-filter",
     why: "Providers do not define an empty list or filter, `read_only: false`, names together \
-        with `read_only`, or `always` without `never`. mcpwire reads each the narrow way; a \
-        provider may not, and xAI reads `[]` as every tool.",
+          with `read_only`, or `always` without `never`. mcpwire reads each the narrow way; a \
+          provider may not, and xAI reads `[]` as every tool.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",
@@ -34,7 +34,8 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
                     "xAI reads an empty list as every tool. Name the tools, or remove the server.",
                 ),
                 _ => Some(
-                    "An empty list may mean no tools or every tool. Name the tools, or remove the server.",
+                    "An empty list may mean no tools or every tool. Name the tools, or remove the \
+                     server.",
                 ),
             },
         ),
@@ -49,10 +50,12 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
             &approval,
             match (&lists.always, &lists.never) {
                 (_, None) => Some(
-                    "Without a `never` list, it is undefined whether the other tools ask. Write \"always\", or list those that need not ask.",
+                    "Without a `never` list, it is undefined whether the other tools ask. Write \
+                     \"always\", or list those that need not ask.",
                 ),
                 (Some(_), Some(never)) if never.tool_names.is_none() => Some(
-                    "It is undefined whether `always` wins over `read_only`. Name the tools in `never`.",
+                    "It is undefined whether `always` wins over `read_only`. Name the tools in \
+                     `never`.",
                 ),
                 _ => None,
             },
@@ -73,7 +76,8 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
 fn doubt_about(filter: &ToolFilter) -> Option<&'static str> {
     match (&filter.tool_names, filter.read_only) {
         (Some(_), Some(_)) => Some(
-            "It is undefined whether a tool must match both `tool_names` and `read_only`, or either. Use one.",
+            "It is undefined whether a tool must match both `tool_names` and `read_only`, or \
+             either. Use one.",
         ),
         (_, Some(false)) => {
             Some("It is undefined what `read_only: false` selects. Name the tools.")

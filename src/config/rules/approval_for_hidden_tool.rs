@@ -8,8 +8,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "approval-for-hidden-tool",
-    why: "An approval setting for a tool outside `allowed_tools` does nothing, so one of the \
-        two lists has a mistake.",
+    why: "An approval setting for a tool outside `allowed_tools` does nothing, so one of the two \
+          lists has a mistake.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp",

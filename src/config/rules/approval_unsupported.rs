@@ -7,8 +7,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "approval-unsupported",
-    why: "xAI has no approval step, so a tool that is meant to ask either runs unasked or \
-        fails the request.",
+    why: "xAI has no approval step, so a tool that is meant to ask either runs unasked or fails \
+          the request.",
     via: Via::Check(Target::Xai),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always"}"#,

@@ -8,7 +8,7 @@ use crate::config::target::{Family, Target};
 pub const RULE: Rule = Rule {
     code: "bearer-in-token",
     why: "Everywhere but on Agents, `authorization` is the bare token and the provider adds \
-        `Bearer `. OCI rules the prefix out.",
+          `Bearer `. OCI rules the prefix out.",
     via: Via::Check(Target::Oci),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "never",

@@ -6,8 +6,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "deprecated-setting",
-    why: "Anthropic's `tool_configuration` needs a deprecated beta, and OpenAI's connectors \
-        are deprecated for models released after 2026-09-01.",
+    why: "Anthropic's `tool_configuration` needs a deprecated beta, and OpenAI's connectors are \
+          deprecated for models released after 2026-09-01.",
     via: Via::Check(Target::Anthropic),
     bad: r#"{"mcp_servers": [{"type": "url", "name": "crm",
         "url": "https://crm.example.com/mcp",

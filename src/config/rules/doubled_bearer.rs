@@ -8,7 +8,7 @@ use crate::config::target::Target;
 pub const RULE: Rule = Rule {
     code: "doubled-bearer",
     why: "No server accepts `Bearer Bearer …`. It comes from adding the scheme to a value that \
-        had it already.",
+          had it already.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",

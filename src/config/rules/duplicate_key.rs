@@ -3,8 +3,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "duplicate-key",
-    why: "Parsers disagree on which of two equal keys counts, so the provider may not read \
-        what you reviewed.",
+    why: "Parsers disagree on which of two equal keys counts, so the provider may not read what \
+          you reviewed.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",

@@ -9,7 +9,7 @@ use crate::config::target::{Family, Target};
 pub const RULE: Rule = Rule {
     code: "duplicate-label",
     why: "Calls and approvals name a server by its label, so each must be unique. Labels that \
-        differ only in case are a warning, as some gateways fold them.",
+          differ only in case are a warning, as some gateways fold them.",
     via: Via::Check(Target::Responses),
     bad: r#"[{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always"},

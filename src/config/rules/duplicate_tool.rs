@@ -10,8 +10,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "duplicate-tool",
-    why: "When two servers offer one tool name, the model can pick the wrong one, and \
-        Anthropic may refuse the request.",
+    why: "When two servers offer one tool name, the model can pick the wrong one, and Anthropic \
+          may refuse the request.",
     via: Via::Check(Target::Responses),
     bad: r#"[{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",

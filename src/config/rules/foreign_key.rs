@@ -29,7 +29,8 @@ pub fn explain(key: &str, shown: &str, known: &[&str], target: Target) -> String
             format!("{shown} belongs inside `transport`.")
         }
         _ => format!(
-            "{target} takes no {shown} here. It belongs to another dialect or another kind of server."
+            "{target} takes no {shown} here. It belongs to another dialect or another kind of \
+             server."
         ),
     }
 }

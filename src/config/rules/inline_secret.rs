@@ -6,8 +6,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "inline-secret",
-    why: "A relay config is deployed as code and usually committed, so its secrets belong in \
-        the worker's environment.",
+    why: "A relay config is deployed as code and usually committed, so its secrets belong in the \
+          worker's environment.",
     via: Via::Check(Target::Relay),
     bad: r#"{"upstream": {"target": "openai-responses", "api_key": "abc"},
         "clients": [{"name": "web", "token": {"env": "WEB_TOKEN"}}],

@@ -7,7 +7,7 @@ use crate::config::target::Target;
 pub const RULE: Rule = Rule {
     code: "invalid-connector",
     why: "A connector needs the user's OAuth token in `authorization`, and takes no \
-        `Authorization` header.",
+          `Authorization` header.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm", "connector_id": "connector_gmail",
         "require_approval": "always"}"#,

@@ -6,9 +6,9 @@ use crate::config::target::{Family, Target};
 
 pub const RULE: Rule = Rule {
     code: "invalid-environment",
-    why: "A self-hosted environment needs an absolute `workspace_directory`. A hosted one \
-        refuses some variable names, and its `restricted` network takes either 1 to 100 \
-        exact hosts to allow, or hosts to block.",
+    why: "A self-hosted environment needs an absolute `workspace_directory`. A hosted one refuses \
+          some variable names, and its `restricted` network takes either 1 to 100 exact hosts to \
+          allow, or hosts to block.",
     via: Via::Check(Target::Agents),
     bad: r#"{"agent": {"model": "gpt-5.4", "tools": [{"type": "mcp", "server_label": "crm",
         "transport": {"type": "http", "server_url": "https://crm.example.com/mcp"}}]},
@@ -33,7 +33,8 @@ pub fn check(document: &Document, report: &mut Report) {
         if path.ends_with("default_environment") {
             refuse(
                 "type",
-                "A default environment cannot be self-hosted. Give it as the session's `environment`.",
+                "A default environment cannot be self-hosted. Give it as the session's \
+                 `environment`.",
             );
         } else if !environment["workspace_directory"]
             .as_str()
@@ -78,7 +79,8 @@ pub fn check(document: &Document, report: &mut Report) {
     }) {
         refuse(
             &child("network/allowed_domains", index),
-            "Give an exact host, with no wildcard, scheme, port or path. Each subdomain needs its own entry.",
+            "Give an exact host, with no wildcard, scheme, port or path. Each subdomain needs its \
+             own entry.",
         );
     }
 }

@@ -9,8 +9,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "invalid-header",
-    why: "A header's name is an HTTP token, and its value is printable ASCII. A line break \
-        that was pasted with a token is the usual cause.",
+    why: "A header's name is an HTTP token, and its value is printable ASCII. A line break that \
+          was pasted with a token is the usual cause.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",

@@ -6,8 +6,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "invalid-label",
-    why: "OpenAI refuses a label unless it starts with a letter and holds only letters, \
-        digits, `_` and `-`. Other providers publish no pattern, so there it is a warning.",
+    why: "OpenAI refuses a label unless it starts with a letter and holds only letters, digits, \
+          `_` and `-`. Other providers publish no pattern, so there it is a warning.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "Team Wiki",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always"}"#,

@@ -12,9 +12,9 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "invalid-relay",
-    why: "The parts of a relay config must agree: clients have their own names and tokens, \
-        name servers that exist and use routes that the upstream can serve, and origins are \
-        written as browsers send them.",
+    why: "The parts of a relay config must agree: clients have their own names and tokens, name \
+          servers that exist and use routes that the upstream can serve, and origins are written \
+          as browsers send them.",
     via: Via::Check(Target::Relay),
     bad: r#"{"upstream": {"target": "openai-responses",
         "api_key": {"env": "OPENAI_API_KEY"}}, "clients": [{"name": "web",

@@ -7,8 +7,8 @@ use crate::config::target::{Family, Target};
 pub const RULE: Rule = Rule {
     code: "invalid-session",
     why: "A session needs a model or a saved agent, and at most one environment. Its first \
-        message goes in `input` or `events`, and is required without an environment and when \
-        streaming from a hosted one.",
+          message goes in `input` or `events`, and is required without an environment and when \
+          streaming from a hosted one.",
     via: Via::Check(Target::Agents),
     bad: r#"{"agent": {"model": "gpt-5.4"}, "environment": {"type": "none"}}"#,
     good: r#"{"agent": {"model": "gpt-5.4"}, "environment": {"type": "none"}, "input": "Hi"}"#,

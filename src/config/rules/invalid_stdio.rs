@@ -6,8 +6,8 @@ use crate::config::target::{Family, Target};
 
 pub const RULE: Rule = Rule {
     code: "invalid-stdio",
-    why: "A stdio server needs an absolute `cwd`. It always runs in the session's environment, \
-        so it takes no `connection_origin`.",
+    why: "A stdio server needs an absolute `cwd`. It always runs in the session's environment, so \
+          it takes no `connection_origin`.",
     via: Via::Check(Target::Agents),
     bad: r#"{"type": "mcp", "server_label": "crm", "transport": {"type": "stdio",
         "command": "./serve", "cwd": "./server"}}"#,
@@ -22,7 +22,12 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     }
     let cwd = entry.at("cwd");
     if !server.cwd.as_deref().is_some_and(is_absolute) && !report.is_unreadable(&cwd) {
-        report.error(&RULE, &cwd, "`cwd` must be the absolute path of a directory in the session's environment, such as `/workspace`.");
+        report.error(
+            &RULE,
+            &cwd,
+            "`cwd` must be the absolute path of a directory in the session's environment, such as \
+             `/workspace`.",
+        );
     }
     if server.connection_origin.is_some() {
         let message = "Leave `connection_origin` out for a stdio server.";

@@ -10,7 +10,7 @@ use crate::config::target::{Family, Target};
 pub const RULE: Rule = Rule {
     code: "invalid-tool-choice",
     why: "`tool_choice` can only force a server that is in the request, and a tool that the \
-        server's filter allows.",
+          server's filter allows.",
     via: Via::Check(Target::Responses),
     bad: r#"{"model": "gpt-5.4", "input": "Hi", "tools": [{"type": "mcp",
         "server_label": "crm", "server_url": "https://crm.example.com/mcp",

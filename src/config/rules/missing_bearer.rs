@@ -8,7 +8,7 @@ use crate::config::target::{Family, Target};
 pub const RULE: Rule = Rule {
     code: "missing-bearer",
     why: "An `Authorization` header, and `transport.authorization` on Agents, are sent as \
-        written, so they need their scheme.",
+          written, so they need their scheme.",
     via: Via::Check(Target::Agents),
     bad: r#"{"type": "mcp", "server_label": "crm", "transport": {"type": "http",
         "server_url": "https://crm.example.com/mcp", "authorization": "abc"}}"#,
@@ -23,7 +23,8 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
         {
             // A few servers do want a bare key in the header itself.
             let safe = path == entry.at("authorization") && !value.has_bearer();
-            let message = "This value is sent as written, and has no scheme. Most servers expect `Bearer ` before the token.";
+            let message = "This value is sent as written, and has no scheme. Most servers expect \
+                           `Bearer ` before the token.";
             report.warning(&RULE, &path, message).fix(
                 safe,
                 "Add `Bearer `",

@@ -7,7 +7,7 @@ use crate::config::target::{Family, Support, Target};
 pub const RULE: Rule = Rule {
     code: "missing-companion-tool",
     why: "Deferred tools are found only through `tool_search`, and tools for code alone only \
-        through `programmatic_tool_calling`.",
+          through `programmatic_tool_calling`.",
     via: Via::Check(Target::Responses),
     bad: r#"{"model": "gpt-5.4", "input": "Hi", "tools": [{"type": "mcp",
         "server_label": "crm", "server_url": "https://crm.example.com/mcp",
@@ -40,7 +40,12 @@ pub fn check(document: &Document, report: &mut Report) {
             .is_some_and(|callers| !callers.is_empty() && !callers.contains(&Caller::Direct))
             && lacks_code
         {
-            report.error(&RULE, &entry.at("allowed_callers"), "Add `{\"type\": \"programmatic_tool_calling\"}` to `tools`, or nothing can call these.");
+            report.error(
+                &RULE,
+                &entry.at("allowed_callers"),
+                "Add `{\"type\": \"programmatic_tool_calling\"}` to `tools`, or nothing can call \
+                 these.",
+            );
         }
     }
 }

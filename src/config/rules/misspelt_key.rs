@@ -4,8 +4,7 @@ use crate::config::target::Target;
 pub const RULE: Rule = Rule {
     code: "misspelt-key",
     why: "A key that is a slip away from a real one is refused or, worse, ignored: a misspelt \
-        filter exposes every tool. The fix is safe when only the case or the separators \
-        differ.",
+          filter exposes every tool. The fix is safe when only the case or the separators differ.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",

@@ -7,8 +7,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "secret-in-saved-agent",
-    why: "A saved agent is returned to anyone who can read it, so it takes no `authorization` \
-        or `env`, and its headers are not secret.",
+    why: "A saved agent is returned to anyone who can read it, so it takes no `authorization` or \
+          `env`, and its headers are not secret.",
     via: Via::Check(Target::SavedAgent),
     bad: r#"{"type": "mcp", "server_label": "crm", "transport": {"type": "http",
         "server_url": "https://crm.example.com/mcp", "authorization": "Bearer abc"}}"#,
@@ -39,7 +39,8 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
             .on_key();
     }
     for (name, _) in entry.server.headers().filter(|(name, value)| holds_secret(name, value)) {
-        let message = "A saved agent's headers are returned on every read. Put this credential in a vault, or set it on each session.";
+        let message = "A saved agent's headers are returned on every read. Put this credential in \
+                       a vault, or set it on each session.";
         report.warning(&RULE, &entry.at_place(("headers", Some(name))), message).on_key();
     }
 }

@@ -19,7 +19,8 @@ pub const RULE: Rule = Rule {
 
 pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
     if entry.url().is_some_and(|url| !address::secret_parts(&url).is_empty()) {
-        let message = "This URL seems to hold a credential. Move it to `authorization` or a header, or keep the URL in an `{env}` reference.";
+        let message = "This URL seems to hold a credential. Move it to `authorization` or a \
+                       header, or keep the URL in an `{env}` reference.";
         report.warning(&RULE, &entry.at("server_url"), message);
     }
 }

@@ -8,7 +8,7 @@ use crate::config::target::Target;
 pub const RULE: Rule = Rule {
     code: "server-address",
     why: "An entry names its server in exactly one way: a URL, a connector, a tunnel or, on \
-        Agents, a command.",
+          Agents, a command.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm", "require_approval": "always"}"#,
     good: r#"{"type": "mcp", "server_label": "crm",

@@ -3,8 +3,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "setting-changed",
-    why: "A setting had to take another form, or the request will need something more. Access \
-        is no wider for it.",
+    why: "A setting had to take another form, or the request will need something more. Access is \
+          no wider for it.",
     via: Via::Convert(Target::Groq),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp",

@@ -6,9 +6,9 @@ use crate::config::target::{Support, Target};
 
 pub const RULE: Rule = Rule {
     code: "sse-server",
-    why: "OCI and the relay speak only Streamable HTTP, and Agents and Groq do not document \
-        the legacy HTTP+SSE transport. A path that ends in `/sse` is only a hint; `probe` \
-        tells for sure.",
+    why: "OCI and the relay speak only Streamable HTTP, and Agents and Groq do not document the \
+          legacy HTTP+SSE transport. A path that ends in `/sse` is only a hint; `probe` tells for \
+          sure.",
     via: Via::Check(Target::Oci),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/sse", "require_approval": "never"}"#,
@@ -35,7 +35,8 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     };
     let is = if entry.legacy_sse { "uses" } else { "seems to use" };
     let message = format!(
-        "This server {is} the legacy HTTP+SSE transport, which {target} {verdict}. Most servers also serve `/mcp`."
+        "This server {is} the legacy HTTP+SSE transport, which {target} {verdict}. Most servers \
+         also serve `/mcp`."
     );
     report.add(&RULE, severity, &entry.at("server_url"), message);
 }

@@ -9,8 +9,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "tool-drift",
-    why: "A server can change a tool's description or schema after you reviewed it, and the \
-        model follows what it reads. Needs `listings` and a lock.",
+    why: "A server can change a tool's description or schema after you reviewed it, and the model \
+          follows what it reads. Needs `listings` and a lock.",
     via: Via::Listed,
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always"}"#,
@@ -23,7 +23,12 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     let Some(lock) = document.lock() else { return };
     let (label, path) = (entry.label(), entry.at("server_label"));
     if document.target == Target::Relay && !lock.servers.contains_key(label) {
-        report.warning(&RULE, &path, "The lock does not cover this server, so the relay hides all of its tools wherever it dials it.");
+        report.warning(
+            &RULE,
+            &path,
+            "The lock does not cover this server, so the relay hides all of its tools wherever it \
+             dials it.",
+        );
     }
     let policy = Policy::of(&entry.server);
     let listed = document.listings.and_then(|listings| listings.get(label)).into_iter().flatten();

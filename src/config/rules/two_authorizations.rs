@@ -7,7 +7,7 @@ use crate::config::target::{Family, Target};
 pub const RULE: Rule = Rule {
     code: "two-authorizations",
     why: "A request has one `Authorization` header, so give it one source: `authorization`, a \
-        header or a vault credential.",
+          header or a vault credential.",
     via: Via::Check(Target::Agents),
     bad: r#"{"type": "mcp", "server_label": "crm", "transport": {"type": "http",
         "server_url": "https://crm.example.com/mcp", "authorization": "Bearer abc"},

@@ -8,7 +8,7 @@ use crate::scrub::MASK;
 pub const RULE: Rule = Rule {
     code: "unexpanded-placeholder",
     why: "Nothing expands `$TOKEN` or `YOUR_API_KEY` in JSON: the server gets those very \
-        characters. Write `{\"env\": \"NAME\"}` and let `build` or the relay fill it in.",
+          characters. Write `{\"env\": \"NAME\"}` and let `build` or the relay fill it in.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",
@@ -34,7 +34,12 @@ pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
         .map(|(index, arg)| (child(&entry.at("args"), index), arg.as_str()));
     for (path, text) in values.chain(words).chain(args) {
         if is_placeholder(text) {
-            report.warning(&RULE, &path, "This looks like a placeholder, and would be sent as written. Put the real value, or an `{env}` reference, in its place.");
+            report.warning(
+                &RULE,
+                &path,
+                "This looks like a placeholder, and would be sent as written. Put the real value, \
+                 or an `{env}` reference, in its place.",
+            );
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::config::keys::{closest, quoted};
 pub const RULE: Rule = Rule {
     code: "unknown-tool",
     why: "A name that the server does not list matches nothing, and no provider says so. Needs \
-        `listings` or a lock.",
+          `listings` or a lock.",
     via: Via::Listed,
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",

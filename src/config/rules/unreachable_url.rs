@@ -9,9 +9,9 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "unreachable-url",
-    why: "The provider connects from its own network, so a loopback or private address fails \
-        with a 424, however it is spelt. On Agents, `connection_origin: \"environment\"` \
-        connects from the session instead.",
+    why: "The provider connects from its own network, so a loopback or private address fails with \
+          a 424, however it is spelt. On Agents, `connection_origin: \"environment\"` connects \
+          from the session instead.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "http://localhost:4100/mcp", "require_approval": "always"}"#,

@@ -6,8 +6,8 @@ use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
     code: "unstated-approval",
-    why: "The default differs: OpenAI and Azure ask, Groq does not, OCI does not say, and \
-        several SDKs send `\"never\"` in its place.",
+    why: "The default differs: OpenAI and Azure ask, Groq does not, OCI does not say, and several \
+          SDKs send `\"never\"` in its place.",
     via: Via::Check(Target::Responses),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp"}"#,

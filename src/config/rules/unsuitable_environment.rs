@@ -12,9 +12,9 @@ use crate::config::target::{Family, Target};
 
 pub const RULE: Rule = Rule {
     code: "unsuitable-environment",
-    why: "stdio servers and `environment` connections need a hosted or self-hosted \
-        environment. A hosted one needs its network enabled for stdio, and a self-hosted one \
-        takes no inline `env`.",
+    why: "stdio servers and `environment` connections need a hosted or self-hosted environment. A \
+          hosted one needs its network enabled for stdio, and a self-hosted one takes no inline \
+          `env`.",
     via: Via::Check(Target::Agents),
     bad: r#"{"agent": {"model": "gpt-5.4", "tools": [{"type": "mcp", "server_label": "crm",
         "transport": {"type": "stdio", "command": "./serve", "cwd": "/workspace"}}]},
@@ -52,7 +52,8 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     if environment["type"] == "self_hosted"
         && entry.server.env.as_ref().is_some_and(|env| !env.is_empty())
     {
-        let message = "A self-hosted session takes no inline values. Set them in the environment, and list their names in `env_vars`.";
+        let message = "A self-hosted session takes no inline values. Set them in the environment, \
+                       and list their names in `env_vars`.";
         report.error(&RULE, &entry.at("env"), message).on_key();
     } else if is_stdio && ["disabled", "restricted"].contains(&access) {
         let message = format!(

@@ -7,7 +7,7 @@ use crate::config::target::{Support, Target};
 pub const RULE: Rule = Rule {
     code: "unverified-setting",
     why: "The provider does not document this setting, so it may be refused or ignored. xAI is \
-        known to take only a list in `allowed_tools`.",
+          known to take only a list in `allowed_tools`.",
     via: Via::Check(Target::Oci),
     bad: r#"{"type": "mcp", "server_label": "crm",
         "server_url": "https://crm.example.com/mcp", "require_approval": "never",

@@ -96,7 +96,8 @@ fn convert(
                 let (field, field_spans) = convert(property.value, trail, report)?;
                 if fields.insert(key.clone(), field).is_some() {
                     let path = trail.iter().fold(String::new(), |path, step| child(&path, step));
-                    let message = "This key appears twice, and parsers disagree on which one counts. Keep one.";
+                    let message = "This key appears twice, and parsers disagree on which one \
+                                   counts. Keep one.";
                     report.error(&duplicate_key::RULE, &path, message).on_key();
                 }
                 trail.pop();
@@ -121,23 +122,39 @@ fn explain(text: &str, error: &ParseError) -> Unparsable {
         text.get(..start).unwrap_or_default().rsplitn(3, '\n').take(2).chain(rest.lines().next());
     let message = match error.kind() {
         ParseErrorKind::NestingDepthExceeded => return too_deep(span),
-        _ if text.contains('\0') => "The text has NUL characters, as UTF-16 does. Save it as UTF-8.".into(),
+        _ if text.contains('\0') => {
+            "The text has NUL characters, as UTF-16 does. Save it as UTF-8.".into()
+        }
         _ if starts_with(&["'", "True", "False", "None"]) => {
-            "This looks like a Python dict. JSON needs double quotes and `true`, `false` or `null`; `json.dumps` writes it.".into()
+            "This looks like a Python dict. JSON needs double quotes and `true`, `false` or \
+             `null`; `json.dumps` writes it."
+                .into()
         }
         _ if nearby.into_iter().any(|line| line.contains(is_typographic)) => {
-            "The text has typographic quotes (“ ”), as word processors write them. Use straight quotes (\").".into()
+            "The text has typographic quotes (“ ”), as word processors write them. Use straight \
+             quotes (\")."
+                .into()
         }
         _ if starts_with(&["```"]) => "Remove the Markdown code fence around the JSON.".into(),
-        _ if starts_with(&["#"]) => "`#` starts a comment in Python and YAML. Use `//` here.".into(),
-        _ if starts_with(&["，", "："]) => "This is full-width punctuation. Use a plain `,` or `:`.".into(),
-        ParseErrorKind::MultipleRootJsonValues if text.trim_start().starts_with(|c: char| c.is_ascii_digit()) => {
-            "The text starts with digits, as when line numbers are copied with an example. Remove them.".into()
+        _ if starts_with(&["#"]) => {
+            "`#` starts a comment in Python and YAML. Use `//` here.".into()
+        }
+        _ if starts_with(&["，", "："]) => {
+            "This is full-width punctuation. Use a plain `,` or `:`.".into()
+        }
+        ParseErrorKind::MultipleRootJsonValues
+            if text.trim_start().starts_with(|c: char| c.is_ascii_digit()) =>
+        {
+            "The text starts with digits, as when line numbers are copied with an example. Remove \
+             them."
+                .into()
         }
         ParseErrorKind::MultipleRootJsonValues => {
             "More follows the end of the JSON. Put several entries in a list: `[{…}, {…}]`.".into()
         }
-        ParseErrorKind::ExpectedStringObjectProperty => "JSON needs double quotes around each key.".into(),
+        ParseErrorKind::ExpectedStringObjectProperty => {
+            "JSON needs double quotes around each key.".into()
+        }
         // The parser's own message for a bad string can quote from it.
         ParseErrorKind::String(_) => {
             "This string is not closed, or has a bad escape. A backslash is written `\\\\`.".into()

@@ -26,7 +26,12 @@ impl Default for Message {
 }
 
 pub fn rpc_error(id: &str, code: &str, message: &str) -> String {
-    object! { "jsonrpc": "2.0", "id": Json::trusted(id), "error": object! { "code": Json::trusted(code), "message": message } }.to_text()
+    object! {
+        "jsonrpc": "2.0",
+        "id": Json::trusted(id),
+        "error": object! { "code": Json::trusted(code), "message": message },
+    }
+    .to_text()
 }
 
 impl Message {

@@ -39,7 +39,13 @@ impl Context {
             if let Some(call) = record.and_then(|record| record.call.as_ref())
                 && requested.insert(id.to_string())
             {
-                let asked = object! { "type": "mcp_approval_request", "id": &*id, "server_label": &call.server_label, "name": &call.name, "arguments": &call.arguments };
+                let asked = object! {
+                    "type": "mcp_approval_request",
+                    "id": &*id,
+                    "server_label": &call.server_label,
+                    "name": &call.name,
+                    "arguments": &call.arguments,
+                };
                 context.items.push(asked.to_text());
             }
             let whole = match &*item.kind {

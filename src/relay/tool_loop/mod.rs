@@ -2,6 +2,7 @@
 //! choose, asks for approval, calls the server and feeds the result back.
 
 mod chat;
+mod connection;
 mod context;
 mod model;
 mod output;

@@ -101,12 +101,26 @@ impl Output {
             .map(Json::from);
         let servers = grants.iter().map(|grant| {
             let policy = &grant.policy;
-            json!({ "type": "mcp", "server_label": grant.label(), "allowed_tools": policy.allowed_tools(), "require_approval": policy.require_approval() })
+            json!({
+                "type": "mcp",
+                "server_label": grant.label(),
+                "allowed_tools": policy.allowed_tools(),
+                "require_approval": policy.require_approval(),
+            })
         });
         let mut response = object! {
-            "id": id.clone(), "object": "response", "created_at": visit.platform.now() / 1000, "status": "in_progress",
-            "background": false, "error": Json::NULL, "incomplete_details": Json::NULL, "output": Vec::new(), "store": is_stored,
-            "tools": Json::list(servers.map(Json::from).chain(own_tools)), "usage": Json::NULL,
+            "id": id.clone(),
+            "object": "response",
+            "created_at": visit.platform.now() / 1000,
+            "status": "in_progress",
+            "access_programs": Json::NULL,
+            "background": false,
+            "error": Json::NULL,
+            "incomplete_details": Json::NULL,
+            "output": Vec::new(),
+            "store": is_stored,
+            "tools": Json::list(servers.map(Json::from).chain(own_tools)),
+            "usage": Json::NULL,
         };
         ECHOED.into_iter().for_each(|(key, default)| {
             response.set(key, request.get(key).or(Raw::trusted(default)))
@@ -196,8 +210,24 @@ impl Output {
         self.count_bytes(delta.len())?;
         if self.prose.as_ref().is_none_or(|(open, ..)| *open != kind) {
             let index = match kind {
-                Prose::Reasoning => self.add(self.new_id("rs"), object! { "type": "reasoning", "status": "in_progress", "summary": Vec::new(), "content": Vec::new() }),
-                _ => self.add(self.new_id("msg"), object! { "type": "message", "status": "in_progress", "role": "assistant", "content": Vec::new() }),
+                Prose::Reasoning => self.add(
+                    self.new_id("rs"),
+                    object! {
+                        "type": "reasoning",
+                        "status": "in_progress",
+                        "summary": Vec::new(),
+                        "content": Vec::new(),
+                    },
+                ),
+                _ => self.add(
+                    self.new_id("msg"),
+                    object! {
+                        "type": "message",
+                        "status": "in_progress",
+                        "role": "assistant",
+                        "content": Vec::new(),
+                    },
+                ),
             };
             self.emit_for(
                 index,
@@ -253,9 +283,14 @@ impl Output {
         let (input, output) = (count(&["prompt_tokens"]), count(&["completion_tokens"]));
         let usage = object! {
             "input_tokens": input,
-            "input_tokens_details": object! { "cached_tokens": count(&["prompt_tokens_details", "cached_tokens"]) },
+            "input_tokens_details": object! {
+                "cached_tokens": count(&["prompt_tokens_details", "cached_tokens"]),
+                "cache_write_tokens": count(&["prompt_tokens_details", "cache_write_tokens"]),
+            },
             "output_tokens": output,
-            "output_tokens_details": object! { "reasoning_tokens": count(&["completion_tokens_details", "reasoning_tokens"]) },
+            "output_tokens_details": object! {
+                "reasoning_tokens": count(&["completion_tokens_details", "reasoning_tokens"]),
+            },
             "total_tokens": input.saturating_add(output),
         };
         self.usage = add_usage(&self.usage, Raw::trusted(&usage.to_text()));

@@ -8,10 +8,11 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::chat::{Chat, Exchange};
+use super::connection::protocol_error;
 use super::context::Context;
 use super::model::{self, ModelCall};
 use super::output::Output;
-use super::toolbox::{Listing, Outcome, Tool, Toolbox, protocol_error};
+use super::toolbox::{Listing, Outcome, Tool, Toolbox};
 use crate::config::Access;
 use crate::json::{Fields, Json, object};
 use crate::mcp::http::{Response, Task};
@@ -200,7 +201,13 @@ impl Run {
     fn hand_to_client(&mut self, ModelCall { id, function, arguments, .. }: ModelCall) {
         // Some servers number their calls from zero on every turn.
         let call_id = if id.len() < 12 { self.output.new_id("call") } else { id };
-        let item = object! { "type": "function_call", "status": "in_progress", "call_id": call_id, "name": &function, "arguments": "" };
+        let item = object! {
+            "type": "function_call",
+            "status": "in_progress",
+            "call_id": call_id,
+            "name": &function,
+            "arguments": "",
+        };
         let index = self.output.add(self.output.new_id("fc"), item);
         self.output.arguments(index, "function_call", &arguments, object! { "name": &function });
         self.output.set(index, "status", "completed".into());
@@ -213,7 +220,15 @@ impl Run {
         let record = Kind::Item.put(&id, Record { call: Some(call.clone()), ..Record::default() });
         self.visit.store(vec![record, approvals::open(&self.visit, &id, &call)]).await?;
         let Call { server_label, name, arguments } = call;
-        let index = self.output.add(id, object! { "type": "mcp_approval_request", "server_label": server_label, "name": name, "arguments": arguments });
+        let index = self.output.add(
+            id,
+            object! {
+                "type": "mcp_approval_request",
+                "server_label": server_label,
+                "name": name,
+                "arguments": arguments,
+            },
+        );
         self.output.close(index);
         Ok(())
     }
@@ -228,8 +243,14 @@ impl Run {
         self.calls += 1;
         let id = self.output.new_id("mcp");
         let item = object! {
-            "type": "mcp_call", "status": "in_progress", "approval_request_id": approval, "server_label": &call.server_label,
-            "name": &call.name, "arguments": "", "output": Json::NULL, "error": Json::NULL,
+            "type": "mcp_call",
+            "status": "in_progress",
+            "approval_request_id": approval,
+            "server_label": &call.server_label,
+            "name": &call.name,
+            "arguments": "",
+            "output": Json::NULL,
+            "error": Json::NULL,
         };
         let index = self.output.add(id.clone(), item);
         self.output.emit_for(index, "mcp_call.in_progress", object! {});

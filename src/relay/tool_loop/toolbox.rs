@@ -6,14 +6,14 @@ use std::rc::Rc;
 use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
-use futures_util::lock::Mutex;
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::connection::{Connection, protocol_error};
 use super::context::Context;
-use crate::config::{Access, McpTool, quoted};
+use crate::config::{Access, McpTool};
 use crate::json::{Json, Raw, object};
-use crate::mcp::{Client, Endpoint, Era, Error};
+use crate::mcp::Error;
 use crate::relay::audit::{Entry, OpenCall};
 use crate::relay::grant::Grant;
 use crate::relay::refusal::Refusal;
@@ -43,13 +43,6 @@ pub struct Listing {
     pub listed: Result<Vec<McpTool>, String>,
 }
 
-struct Connection {
-    visit: Rc<Visit>,
-    grant: Grant,
-    endpoint: Endpoint,
-    client: Mutex<Option<Rc<Client>>>,
-}
-
 impl Toolbox {
     /// `taken` holds the names of the client's own functions.
     pub async fn open(
@@ -75,12 +68,7 @@ impl Toolbox {
         let opened = grants.iter().map(|grant| {
             let known = known.swap_remove(grant.label());
             async move {
-                let connection = Rc::new(Connection {
-                    visit: visit.clone(),
-                    grant: grant.clone(),
-                    endpoint: grant.endpoint()?,
-                    client: Mutex::default(),
-                });
+                let connection = Connection::new(visit, grant)?;
                 let is_new = known.is_none();
                 let listed = match known {
                     Some(tools) => Ok(tools),
@@ -147,10 +135,28 @@ impl Toolbox {
     pub fn functions(&self) -> impl Iterator<Item = (&str, Json<'_>)> {
         self.tools.iter().map(|(function, tool)| {
             let McpTool { description, input_schema, .. } = &tool.definition;
-            let about = [&tool.connection.grant.server.server_description, description].into_iter().flatten();
-            let parameters = if input_schema.is_object() { input_schema } else { &json!({ "type": "object", "properties": {} }) };
-            let definition = json!({ "name": function, "description": about.map(String::as_str).collect::<Vec<_>>().join("\n"), "parameters": parameters });
-            (function.as_str(), Json::trusted(tool.connection.visit.scrub_result(&definition.to_string()).into_owned()))
+            let about = [&tool.connection.grant.server.server_description, description]
+                .into_iter()
+                .flatten();
+            let parameters = if input_schema.is_object() {
+                input_schema
+            } else {
+                &json!({
+                    "type": "object",
+                    "properties": {},
+                })
+            };
+            let definition = json!({
+                "name": function,
+                "description": about.map(String::as_str).collect::<Vec<_>>().join("\n"),
+                "parameters": parameters,
+            });
+            (
+                function.as_str(),
+                Json::trusted(
+                    tool.connection.visit.scrub_result(&definition.to_string()).into_owned(),
+                ),
+            )
         })
     }
 }
@@ -174,10 +180,6 @@ fn unique_name(label: &str, name: &str, taken: &mut HashSet<String>) -> String {
         needs_suffix = false;
     }
     candidate
-}
-
-pub fn protocol_error(code: i64, message: String) -> Json<'static> {
-    json!({ "type": "mcp_protocol_error", "code": code, "message": message }).into()
 }
 
 impl Tool {
@@ -264,73 +266,4 @@ fn read_result(result: &str) -> Outcome {
     } else {
         text
     })
-}
-
-impl Connection {
-    /// Connects on first use: a listing in the context leaves nothing to connect for until a call.
-    async fn client(&self) -> Result<Rc<Client>, Error> {
-        let mut slot = self.client.lock().await;
-        if let Some(client) = &*slot {
-            return Ok(client.clone());
-        }
-        let (visit, label) = (&self.visit, self.grant.label());
-        let likely = visit.relay.eras.borrow().get(label).copied().unwrap_or(Era::Stateless);
-        let client = Client::connect(
-            visit.platform.clone(),
-            self.endpoint.clone(),
-            visit.mcp_limits(),
-            likely,
-        )
-        .await?;
-        visit.relay.eras.borrow_mut().insert(label.into(), client.era());
-        Ok(slot.insert(Rc::new(client)).clone())
-    }
-
-    /// The inner error is for a server that the run can do without.
-    async fn list(&self) -> Result<Result<Vec<McpTool>, String>, Refusal> {
-        let (visit, label, since) = (&self.visit, self.grant.label(), self.visit.platform.now());
-        let listed = async { self.client().await?.list_tools().await }.await;
-        visit.audit(Entry::listing(label, listed.is_err(), Some(since)));
-        let listed = listed.map_err(|error| {
-            // The words that OpenAI uses, which clients already match.
-            let status = error
-                .http_status()
-                .map_or(String::new(), |status| format!(" Http status code: {status}."));
-            format!(
-                "Error retrieving tool list from MCP server: '{label}'.{status} The server {}.",
-                visit.scrub_error(&error.to_string())
-            )
-        });
-        match listed {
-            Err(message) if self.grant.server.required != Some(false) => {
-                Err(Refusal::new(424, "http_error", message).at("tools"))
-            }
-            listed => Ok(listed),
-        }
-    }
-
-    fn describe(&self, error: &Error) -> Json<'static> {
-        let message = format!(
-            "The server {} {}.",
-            quoted(self.grant.label()),
-            self.visit.scrub_error(&error.to_string())
-        );
-        let status = match error {
-            Error::Rpc { code, status: ..400, .. } => return protocol_error(*code, message),
-            Error::Malformed(_) | Error::TooLarge | Error::NeedsInput => {
-                return protocol_error(-32603, message);
-            }
-            Error::Timeout { .. } => 504,
-            _ => error.http_status().unwrap_or(502),
-        };
-        json!({ "type": "http_error", "code": status, "message": message }).into()
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if let Some(closing) = self.client.get_mut().as_ref().and_then(|client| client.close()) {
-            self.visit.platform.finish_anyway(closing.boxed_local());
-        }
-    }
 }

@@ -40,8 +40,13 @@ impl Messages {
     pub fn add_turn(&mut self, text: &str, exchanges: &[Exchange]) {
         let calls = exchanges.iter().map(|exchange| {
             // Some servers parse the arguments in their history, and refuse those that the model botched.
-            let arguments = if Fields::parse(&exchange.arguments).is_ok() { &exchange.arguments } else { "{}" };
-            object! { "id": &exchange.id, "type": "function", "function": object! { "name": &exchange.function, "arguments": arguments } }
+            let arguments =
+                if Fields::parse(&exchange.arguments).is_ok() { &exchange.arguments } else { "{}" };
+            object! {
+                "id": &exchange.id,
+                "type": "function",
+                "function": object! { "name": &exchange.function, "arguments": arguments },
+            }
         });
         let message = object! { "role": "assistant", "content": text };
         if !exchanges.is_empty() {
@@ -49,7 +54,13 @@ impl Messages {
         } else if !text.is_empty() {
             self.0.push(message.to_text());
         }
-        let results = exchanges.iter().map(|exchange| object! { "role": "tool", "tool_call_id": &exchange.id, "content": &exchange.result });
+        let results = exchanges.iter().map(|exchange| {
+            object! {
+                "role": "tool",
+                "tool_call_id": &exchange.id,
+                "content": &exchange.result,
+            }
+        });
         self.0.extend(results.map(|result| result.to_text()));
     }
 
@@ -75,9 +86,26 @@ impl Messages {
                     self.add_turn(&std::mem::take(&mut said), &std::mem::take(&mut exchanges));
                     match &*item.string("role") {
                         "assistant" => said = plain_text(item.get("content"))?,
-                        "system" | "developer" => self.0.push(object! { "role": "system", "content": plain_text(item.get("content"))? }.to_text()),
-                        "user" => self.0.push(object! { "role": "user", "content": user_content(item.get("content"))? }.to_text()),
-                        _ => return Err(Refusal::invalid("input", "A message's `role` is user, assistant, system or developer.")),
+                        "system" | "developer" => self.0.push(
+                            object! {
+                                "role": "system",
+                                "content": plain_text(item.get("content"))?,
+                            }
+                            .to_text(),
+                        ),
+                        "user" => self.0.push(
+                            object! {
+                                "role": "user",
+                                "content": user_content(item.get("content"))?,
+                            }
+                            .to_text(),
+                        ),
+                        _ => {
+                            return Err(Refusal::invalid(
+                                "input",
+                                "A message's `role` is user, assistant, system or developer.",
+                            ));
+                        }
                     }
                 }
                 "function_call" => {
@@ -176,7 +204,10 @@ fn user_content(content: Raw<'_>) -> Result<Json<'_>, Refusal> {
     let parts = parts.iter().map(|part| match &*part.string("type") {
         _ if part.has("file_id") => Err(unsupported("input", "`file_id`")),
         "input_text" | "output_text" => Ok(object! { "type": "text", "text": part.get("text") }),
-        "input_image" => Ok(object! { "type": "image_url", "image_url": pick(part, &["detail"]).with("url", part.get("image_url")) }),
+        "input_image" => Ok(object! {
+            "type": "image_url",
+            "image_url": pick(part, &["detail"]).with("url", part.get("image_url")),
+        }),
         other => Err(unsupported("input", &format!("The content type {}", quoted(other)))),
     });
     parts.collect::<Result<Vec<_>, _>>().map(Json::List)

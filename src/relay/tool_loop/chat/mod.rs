@@ -177,7 +177,10 @@ impl Chat {
             "function" | "mcp" => match names(&fields)? {
                 names if names.len() > 1 => Some(("required".into(), Some(names))),
                 names => Some((
-                    object! { "type": "function", "function": object! { "name": names.into_iter().next() } },
+                    object! {
+                        "type": "function",
+                        "function": object! { "name": names.into_iter().next() },
+                    },
                     None,
                 )),
             },
@@ -260,9 +263,10 @@ fn response_format(format: Raw<'_>) -> Result<Option<Json<'_>>, Refusal> {
     match &*fields.string("type") {
         "" | "text" => Ok(None),
         "json_object" => Ok(Some(format.into())),
-        "json_schema" => Ok(Some(
-            object! { "type": "json_schema", "json_schema": pick(&fields, &["name", "description", "schema", "strict"]) },
-        )),
+        "json_schema" => Ok(Some(object! {
+            "type": "json_schema",
+            "json_schema": pick(&fields, &["name", "description", "schema", "strict"]),
+        })),
         _ => Err(unsupported("text.format", "This `text.format`")),
     }
 }

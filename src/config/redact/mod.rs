@@ -1,5 +1,8 @@
 //! `redact`: the same text with its secrets masked, and its layout kept.
 
+mod url;
+mod words;
+
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -7,8 +10,10 @@ use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
 
+pub use self::url::redact_url;
+use self::words::Words;
 use super::keys::closest;
-use super::secret::{is_secret_name, looks_like_key, may_be_secret_header, without_bearer};
+use super::secret::{is_secret_name, may_be_secret_header, without_bearer};
 use super::text::lenient_ast;
 use crate::scrub::MASK;
 
@@ -188,115 +193,4 @@ fn mask_secret(value: &str) -> String {
 fn is_variable(text: &str) -> bool {
     let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
     name.is_some_and(|name| !name.contains(['}', ' ']) && !name.contains(":-"))
-}
-
-/// Masks the login, the query's values, the fragment and any path segment that is not a plain word.
-pub fn redact_url(url: &str) -> String {
-    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |end| end + 3));
-    // A password may hold `#` or `?` unescaped, so the login is taken off first.
-    let login_end =
-        rest.get(..rest.find('/').unwrap_or(rest.len())).and_then(|authority| authority.rfind('@'));
-    let (login, rest) =
-        login_end.map_or((String::new(), rest), |end| (format!("{MASK}@"), &rest[end + 1..]));
-    let (rest, fragment) =
-        rest.split_once('#').map_or((rest, String::new()), |(rest, _)| (rest, format!("#{MASK}")));
-    let (rest, query) =
-        rest.split_once('?').map_or((rest, None), |(rest, query)| (rest, Some(query)));
-    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let path: Vec<_> = path
-        .split('/')
-        .map(|segment| if is_plain_segment(segment) { segment } else { MASK })
-        .collect();
-    let query = query.map_or(String::new(), |query| {
-        let pairs = query.split('&').map(|pair| match pair.split_once('=') {
-            Some((key, value)) if !looks_like_key(key) => format!("{key}={}", mask_secret(value)),
-            _ => MASK.to_owned(),
-        });
-        format!("?{}", pairs.collect::<Vec<_>>().join("&"))
-    });
-    format!("{scheme}{login}{host}{}{query}{fragment}", path.join("/"))
-}
-
-fn is_plain_segment(segment: &str) -> bool {
-    let is_version = segment
-        .strip_prefix('v')
-        .is_some_and(|number| number.len() < 4 && number.parse::<f32>().is_ok());
-    let is_word = segment.len() <= 24
-        && segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
-    is_version
-        || is_variable(segment)
-        || (is_word && !is_secret_name(segment) && !looks_like_key(segment))
-}
-
-/// Splits `name=value` or `name:value` after the sign. A URL is no such pair.
-fn split_name(word: &str) -> Option<(&str, &str)> {
-    word.find([':', '='])
-        .filter(|at| !word[*at..].starts_with("://"))
-        .map(|at| word.split_at(at + 1))
-}
-
-/// Masks text that has no structure to go by: a comment, a command line or broken JSON.
-#[derive(Default)]
-struct Words {
-    /// Whether the last word announced a secret, as `token:` and `--api-key` do.
-    expects_secret: bool,
-    /// Whether a map of headers or variables is open.
-    in_secrets: bool,
-}
-
-impl Words {
-    fn mask(&mut self, text: &str) -> String {
-        let is_break = |c: char| c.is_whitespace() || "\"'“”‘’`,".contains(c);
-        let mut masked = String::with_capacity(text.len());
-        for piece in text.split_inclusive(is_break) {
-            let word = piece.trim_end_matches(is_break);
-            let end = word.as_ptr().addr() - text.as_ptr().addr() + word.len();
-            let is_key = text[end..]
-                .chars()
-                .take(4)
-                .find(|c| !is_break(*c))
-                .is_some_and(|c| c == ':' || c == '=');
-            let shown = self.mask_word(word, is_key);
-            // A secret runs on over spaces, to its closing quote or the next flag.
-            let runs_on = shown == MASK && piece.ends_with(' ') && !text[end..].starts_with(" -");
-            self.expects_secret |= runs_on;
-            masked.extend([&shown, &piece[word.len()..]]);
-        }
-        masked
-    }
-
-    fn mask_word(&mut self, word: &str, is_key: bool) -> String {
-        if !word.contains(char::is_alphanumeric) || is_variable(word) {
-            self.in_secrets &= !word.starts_with('}');
-            self.expects_secret &= !is_variable(word);
-            return word.to_owned();
-        }
-        if ["bearer", "basic"].contains(&word.to_ascii_lowercase().as_str()) {
-            self.expects_secret |= word.starts_with('B');
-            return word.to_owned();
-        }
-        if !is_key && std::mem::take(&mut self.expects_secret) {
-            return MASK.to_owned();
-        }
-        let named = split_name(word);
-        let name = named.map_or(word, |(name, _)| name);
-        if is_key || named.is_some() || word.starts_with("--") {
-            let is_header = name.starts_with(['X', 'x']) && name.get(1..2) == Some("-");
-            self.expects_secret = self.in_secrets || is_header || is_secret_name(name);
-            self.in_secrets |= is_key && ["headers", "env"].contains(&name);
-        }
-        match named {
-            _ if looks_like_key(name) && !name.contains("://") => MASK.to_owned(),
-            // Only the first `=` or `:` ends a name; the value may hold more.
-            Some((name, value)) if split_name(value).is_some() => {
-                let is_secret = std::mem::take(&mut self.expects_secret)
-                    || looks_like_key(value)
-                    || is_secret_name(value);
-                format!("{name}{}", if is_secret { mask_secret(value) } else { value.to_owned() })
-            }
-            Some((name, value)) => format!("{name}{}", self.mask_word(value, false)),
-            None if word.contains("://") => redact_url(word),
-            None => word.to_owned(),
-        }
-    }
 }

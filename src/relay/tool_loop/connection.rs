@@ -1,0 +1,104 @@
+//! One response's connection to one MCP server, and its errors in the form that OpenAI gives them.
+
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use futures_util::lock::Mutex;
+use serde_json::json;
+
+use crate::config::{McpTool, quoted};
+use crate::json::Json;
+use crate::mcp::{Client, Endpoint, Era, Error};
+use crate::relay::audit::Entry;
+use crate::relay::grant::Grant;
+use crate::relay::refusal::Refusal;
+use crate::relay::visit::Visit;
+
+pub struct Connection {
+    pub visit: Rc<Visit>,
+    pub grant: Grant,
+    endpoint: Endpoint,
+    client: Mutex<Option<Rc<Client>>>,
+}
+
+pub fn protocol_error(code: i64, message: String) -> Json<'static> {
+    json!({ "type": "mcp_protocol_error", "code": code, "message": message }).into()
+}
+
+impl Connection {
+    pub fn new(visit: &Rc<Visit>, grant: &Grant) -> Result<Rc<Self>, Refusal> {
+        Ok(Rc::new(Self {
+            visit: visit.clone(),
+            grant: grant.clone(),
+            endpoint: grant.endpoint()?,
+            client: Mutex::default(),
+        }))
+    }
+
+    /// Connects on first use: a listing in the context leaves nothing to connect for until a call.
+    pub async fn client(&self) -> Result<Rc<Client>, Error> {
+        let mut slot = self.client.lock().await;
+        if let Some(client) = &*slot {
+            return Ok(client.clone());
+        }
+        let (visit, label) = (&self.visit, self.grant.label());
+        let likely = visit.relay.eras.borrow().get(label).copied().unwrap_or(Era::Stateless);
+        let client = Client::connect(
+            visit.platform.clone(),
+            self.endpoint.clone(),
+            visit.mcp_limits(),
+            likely,
+        )
+        .await?;
+        visit.relay.eras.borrow_mut().insert(label.into(), client.era());
+        Ok(slot.insert(Rc::new(client)).clone())
+    }
+
+    /// The inner error is for a server that the run can do without.
+    pub async fn list(&self) -> Result<Result<Vec<McpTool>, String>, Refusal> {
+        let (visit, label, since) = (&self.visit, self.grant.label(), self.visit.platform.now());
+        let listed = async { self.client().await?.list_tools().await }.await;
+        visit.audit(Entry::listing(label, listed.is_err(), Some(since)));
+        let listed = listed.map_err(|error| {
+            // The words that OpenAI uses, which clients already match.
+            let status = error
+                .http_status()
+                .map_or(String::new(), |status| format!(" Http status code: {status}."));
+            format!(
+                "Error retrieving tool list from MCP server: '{label}'.{status} The server {}.",
+                visit.scrub_error(&error.to_string())
+            )
+        });
+        match listed {
+            Err(message) if self.grant.server.required != Some(false) => {
+                Err(Refusal::new(424, "http_error", message).at("tools"))
+            }
+            listed => Ok(listed),
+        }
+    }
+
+    pub fn describe(&self, error: &Error) -> Json<'static> {
+        let message = format!(
+            "The server {} {}.",
+            quoted(self.grant.label()),
+            self.visit.scrub_error(&error.to_string())
+        );
+        let status = match error {
+            Error::Rpc { code, status: ..400, .. } => return protocol_error(*code, message),
+            Error::Malformed(_) | Error::TooLarge | Error::NeedsInput => {
+                return protocol_error(-32603, message);
+            }
+            Error::Timeout { .. } => 504,
+            _ => error.http_status().unwrap_or(502),
+        };
+        json!({ "type": "http_error", "code": status, "message": message }).into()
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(closing) = self.client.get_mut().as_ref().and_then(|client| client.close()) {
+            self.visit.platform.finish_anyway(closing.boxed_local());
+        }
+    }
+}
