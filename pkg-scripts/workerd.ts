@@ -50,5 +50,6 @@ export async function startWorkerd(
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({ ...defaults, ...options } as V4MiniflareOptions),
   );
-  return { url: (await miniflare.ready).origin, miniflare };
+  const url = await (options.unsafeDirectSockets ? miniflare.unsafeGetDirectURL() : miniflare.ready);
+  return { url: url.origin, miniflare };
 }

@@ -55,7 +55,12 @@ impl Client {
         opened.unwrap_or(Err(Error::Timeout { milliseconds: limits.timeout_ms })).map(|()| client)
     }
 
-    /// Joins a conversation that someone else opened, whose revision and session are in the endpoint's headers.
+    /// For a server that is known to be stateless, which needs no opening request.
+    pub fn stateless(host: Rc<dyn Host>, endpoint: Endpoint, limits: Limits) -> Self {
+        Self { era: Era::Stateless, ..Self::join(host, endpoint, limits, "mcpwire".into()) }
+    }
+
+    /// Joins someone else's conversation, whose revision and session are in the endpoint's headers.
     pub fn join(host: Rc<dyn Host>, endpoint: Endpoint, limits: Limits, id_prefix: String) -> Self {
         let is_stateless = endpoint
             .headers
@@ -75,11 +80,9 @@ impl Client {
     }
 
     async fn open(&mut self, likely: Era) -> Result<(), Error> {
-        let is_wrong_era =
-            |error: &Error| matches!(error, Error::Rpc { .. } | Error::Http { status: 400..=499 });
         if likely == Era::Handshake {
             match self.initialize().await {
-                Err(error) if is_wrong_era(&error) => {}
+                Err(error) if error.may_be_wrong_era() => {}
                 opened => return opened,
             }
         }

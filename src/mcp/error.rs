@@ -34,6 +34,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a server might answer this to a request of the other protocol era.
+    pub fn may_be_wrong_era(&self) -> bool {
+        matches!(self, Self::Rpc { .. } | Self::Http { status: 400..=499 })
+    }
+
     pub fn http_status(&self) -> Option<u16> {
         match self {
             Self::Unauthorized { status, .. } | Self::Http { status } => Some(*status),

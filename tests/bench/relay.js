@@ -9,7 +9,14 @@ import { CLIENTS, startRelay } from "../support/relay.js";
 import { ms, race, table, times, verdict } from "./measure.js";
 import { workerdCpuMs } from "./workerd-stats.js";
 
-const servers = await Promise.all([startRelay(), startFakeProvider(), startDemoMcp(), startScriptedModel()]);
+// Straight to the worker: Miniflare's own entry worker is a hop that a deployment does not have.
+const unsafeDirectSockets = [{ host: "127.0.0.1", port: 0 }];
+const servers = await Promise.all([
+  startRelay({ unsafeDirectSockets }),
+  startFakeProvider(),
+  startDemoMcp(),
+  startScriptedModel(),
+]);
 const [relay, provider, demo, model] = servers;
 const crm = { server_label: "crm", server_url: demo.url, require_approval: "never" };
 const request = {

@@ -429,6 +429,23 @@ describe("failures", () => {
     ]);
   });
 
+  test("a server's era is remembered, and found again when it changes", async () => {
+    const methodsOfNextListing = async (methods) => {
+      odd.reset(methods);
+      await finish({ tools: use("odd"), input: "Hi" });
+      return odd.requests.map(({ method }) => method);
+    };
+    expect(await methodsOfNextListing()).toEqual(["server/discover", "tools/list"]);
+    expect(await methodsOfNextListing()).toEqual(["tools/list"]);
+    const older = ({ params }, response) =>
+      params?._meta ? sendJson(response, 400, {}) : { protocolVersion: "2025-06-18", tools: [] };
+    expect((await methodsOfNextListing({ any: older })).slice(2)).toEqual([
+      "initialize",
+      "notifications/initialized",
+      "tools/list",
+    ]);
+  });
+
   test("broken arguments and a changed tool are errors that run nothing", async () => {
     const locked = lock({ odd: (await probe({ server_label: "odd", server_url: odd.url })).tools });
     await relay.setup(config({ lock: locked }));

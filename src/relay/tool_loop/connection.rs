@@ -54,10 +54,36 @@ impl Connection {
         Ok(slot.insert(Rc::new(client)).clone())
     }
 
+    /// A server that was stateless last time is listed straight away, as a listing is safe to repeat.
+    async fn connect_and_list(&self) -> Result<Vec<McpTool>, Error> {
+        let visit = &self.visit;
+        if visit.relay.eras.borrow().get(self.grant.label()) == Some(&Era::Stateless) {
+            let client = Client::stateless(
+                visit.platform.clone(),
+                self.endpoint.clone(),
+                visit.mcp_limits(),
+            );
+            match client.list_tools().await {
+                Ok(tools) => {
+                    *self.client.lock().await = Some(Rc::new(client));
+                    return Ok(tools);
+                }
+                Err(error) => {
+                    // Whatever went wrong, the next connection finds the era afresh.
+                    visit.relay.eras.borrow_mut().remove(self.grant.label());
+                    if !error.may_be_wrong_era() {
+                        return Err(error);
+                    }
+                }
+            }
+        }
+        self.client().await?.list_tools().await
+    }
+
     /// The inner error is for a server that the run can do without.
     pub async fn list(&self) -> Result<Result<Vec<McpTool>, String>, Refusal> {
         let (visit, label, since) = (&self.visit, self.grant.label(), self.visit.platform.now());
-        let listed = async { self.client().await?.list_tools().await }.await;
+        let listed = self.connect_and_list().await;
         visit.audit(Entry::listing(label, listed.is_err(), Some(since)));
         let listed = listed.map_err(|error| {
             // The words that OpenAI uses, which clients already match.
