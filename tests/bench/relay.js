@@ -64,9 +64,12 @@ for (const count of [500, 5000]) {
 }
 
 const direct = new OpenAI({ baseURL: model.url, apiKey: "none" });
+// The relay remembers a server's revision, so the peer does too, and both make the same four requests.
+let prior;
 async function turnWithSdks() {
   const client = new Client({ name: "peer", version: "1" }, { versionNegotiation: { mode: "auto" } });
-  await client.connect(new StreamableHTTPClientTransport(new URL(demo.url)));
+  await client.connect(new StreamableHTTPClientTransport(new URL(demo.url)), { prior });
+  prior ??= { kind: "modern", discover: client.getDiscoverResult() };
   const listed = (await client.listTools()).tools;
   const tools = listed.map(({ name, description, inputSchema }) => ({
     type: "function",
