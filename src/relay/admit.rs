@@ -41,7 +41,8 @@ pub struct Gate<'a> {
     granted: &'a [String],
 }
 
-/// An object whose keys are unique. With a key twice, the relay might check one and the provider use the other.
+/// An object whose keys are unique. With a key twice, the relay might check one and the
+/// provider use the other.
 pub fn object_at<'a>(value: Raw<'a>, param: &str) -> Result<Fields<'a>, Refusal> {
     if !value.is_object() {
         return Err(Refusal::invalid(param, format!("`{param}` must be an object.")));

@@ -47,13 +47,15 @@ pub fn snapshot(replies: &[&Reply]) -> String {
         .then_some("The provider's final text differs from the text that it streamed.");
     let warnings =
         replies.iter().flat_map(|reply| &reply.warnings).map(String::as_str).chain(revisions);
+    let tool_lists =
+        of_kind(&["mcp_list_tools", "mcp_tool_listing"]).map(|(_, fields)| tool_list(&fields));
     let snapshot = object! {
         "id": replies.iter().rev().find_map(|reply| reply.id.as_ref()),
         "session_id": replies.iter().rev().find_map(|reply| reply.session_id.as_ref()),
         "status": status.name(),
         "text": replies.iter().map(|reply| reply.output.text()).collect::<String>(),
         "output": Json::list(items.iter().map(|(_, json)| Raw::trusted(json))),
-        "tool_lists": Json::list(of_kind(&["mcp_list_tools", "mcp_tool_listing"]).map(|(_, fields)| tool_list(&fields))),
+        "tool_lists": Json::list(tool_lists),
         "mcp_calls": Json::list(calls),
         "pending_approvals": pending.unwrap_or_default(),
         "error": last.and_then(|reply| reply.error.as_ref()).map(Failure::to_json),

@@ -192,6 +192,12 @@ describe("fix", () => {
     expect(fix(`{"connection_origin": "service", ${stdio}}`).text).toBe(`{ ${stdio}}`);
   });
 
+  test("leaves a file that has a key twice, where an edit could land on the one that does not count", () => {
+    const text = '{"type": "mcp", "serverLabel": "crm", "serverLabel": "shop"}';
+    expect(codes(text)).toContain("duplicate-key");
+    expect(fix(text)).toMatchObject({ ok: false, text });
+  });
+
   test("leaves guesses, and a rename onto a key that exists, to a person", () => {
     const text = JSON.stringify(
       entry({ alowed_tools: [], requireApproval: "never", server_label: "my crm" }),

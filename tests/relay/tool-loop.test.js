@@ -446,6 +446,17 @@ describe("failures", () => {
     ]);
   });
 
+  test("a failed listing forgets the era, as an older server may crash on a stateless request", async () => {
+    const request = { tools: use("odd"), input: "Hi" };
+    await finish(request);
+    odd.reset({
+      any: ({ params }, response) =>
+        params?._meta ? sendJson(response, 500, {}) : { protocolVersion: "2025-06-18", tools: [] },
+    });
+    await expect(finish(request)).rejects.toThrow("answered HTTP 500");
+    expect(await finish(request)).toMatchObject({ status: "completed" });
+  });
+
   test("broken arguments and a changed tool are errors that run nothing", async () => {
     const locked = lock({ odd: (await probe({ server_label: "odd", server_url: odd.url })).tools });
     await relay.setup(config({ lock: locked }));

@@ -39,7 +39,8 @@ pub fn check(document: &Document, report: &mut Report) {
         let canonical =
             address::parse(origin).map_or(origin.clone(), |url| url.origin().ascii_serialization());
         if canonical != *origin || origin.contains('*') || !origin.contains("://") {
-            let message = "An origin is a scheme, a host and an optional port, with no path or wildcard: `https://app.example.com`.";
+            let message = "An origin is a scheme, a host and an optional port, with no path or \
+                wildcard: `https://app.example.com`.";
             let finding = report.error(&RULE, &child("/origins", index), message);
             if canonical != *origin {
                 finding.fix(
