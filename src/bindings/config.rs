@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use js_sys::TypeError;
+use serde::de::DeserializeOwned;
 use serde_json::json;
+use serde_json::value::RawValue;
 use wasm_bindgen::prelude::*;
 use web_sys::AbortSignal;
 
 use super::host::{JsHost, until_aborted};
 use super::values::{from_json, to_js};
-use crate::config::{self, CheckOptions, Input, Listings, Lock, McpTool};
+use crate::config::{self, CheckOptions, Input, Listings, Lock, McpTool, quoted};
 use crate::mcp;
 
 type Env = HashMap<String, String>;
@@ -18,11 +21,28 @@ fn input(text: &str, is_text: bool) -> Input<'_> {
     if is_text { Input::Text(text) } else { Input::Value(text) }
 }
 
+/// Another function's option is ignored, so that one object can serve several. A misspelt one is not.
+fn read_options<T: DeserializeOwned>(json: &str) -> Result<T, JsValue> {
+    const KNOWN: &str =
+        "target to from listings lock allow_widening request env signal timeout_ms in_browser";
+    let given: HashMap<String, Box<RawValue>> = from_json("options", json)?;
+    if let Some(listings) = given.get("listings") {
+        from_json::<Option<Listings>>(
+            "`listings`, a list of tools for each label",
+            listings.get(),
+        )?;
+    }
+    match given.keys().find(|key| !KNOWN.split(' ').any(|known| known == *key)) {
+        Some(key) => Err(TypeError::new(&format!("There is no option {}.", quoted(key))).into()),
+        None => from_json("options", json),
+    }
+}
+
 fn check_options(json: &str) -> Result<CheckOptions, JsValue> {
-    let options: CheckOptions = from_json("options", json)?;
+    let options: CheckOptions = read_options(json)?;
     if options.lock.as_ref().is_some_and(|lock| !lock.is_readable()) {
-        return Err(js_sys::TypeError::new(
-            "Invalid options: the lock's version is not one that this release reads.",
+        return Err(TypeError::new(
+            "The lock has no `version`, or one that this release does not read.",
         )
         .into());
     }
@@ -41,7 +61,7 @@ pub fn fix(text: &str, options: &str) -> Result<JsValue, JsValue> {
 
 #[wasm_bindgen]
 pub fn convert(text: &str, is_text: bool, options: &str) -> Result<String, JsValue> {
-    Ok(json!(config::convert(input(text, is_text), &from_json("options", options)?)).to_string())
+    Ok(json!(config::convert(input(text, is_text), &read_options(options)?)).to_string())
 }
 
 #[wasm_bindgen(js_name = readServers)]
@@ -54,7 +74,7 @@ pub fn read_servers(text: &str, is_text: bool, options: &str) -> Result<String, 
 pub fn build(servers: &str, options: &str, env: &str) -> Result<String, JsValue> {
     let built = config::build(
         Input::Value(servers),
-        from_json("options", options)?,
+        read_options(options)?,
         &from_json::<Env>("env", env)?,
     );
     built.map(|built| json!(built).to_string()).map_err(|diagnostics| to_js(&diagnostics))
@@ -88,7 +108,7 @@ pub async fn probe(
     env: String,
     signal: Option<AbortSignal>,
 ) -> Result<String, JsValue> {
-    let (options, env) = (from_json("options", &options)?, from_json::<Env>("env", &env)?);
+    let (options, env) = (read_options(&options)?, from_json::<Env>("env", &env)?);
     let probing = mcp::probe(Rc::new(JsHost::default()), Input::Value(&server), &options, &env);
     Ok(json!(until_aborted(signal.as_ref(), probing).await?).to_string())
 }

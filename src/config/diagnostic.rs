@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::rules::Rule;
+use super::rules::{Rule, duplicate_key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -101,6 +101,7 @@ impl Finding {
 pub struct Report {
     pub findings: Vec<Finding>,
     unreadable: HashSet<String>,
+    doubtful: HashSet<String>,
 }
 
 impl Report {
@@ -151,6 +152,26 @@ impl Report {
 
     pub fn is_unreadable(&self, path: &str) -> bool {
         self.unreadable.contains(path)
+    }
+
+    /// Notes an object that may be no MCP entry at all, so that no fix inside it counts as safe.
+    pub fn mark_doubtful(&mut self, path: &str) {
+        self.doubtful.insert(path.to_owned());
+    }
+
+    /// The findings, without the repairs that the input as a whole makes risky.
+    pub fn into_findings(mut self) -> Vec<Finding> {
+        // With a key twice, an edit could land on the one that does not count.
+        let has_duplicates =
+            self.findings.iter().any(|found| found.diagnostic.code == duplicate_key::RULE.code);
+        for Finding { diagnostic: Diagnostic { path, .. }, repair, .. } in &mut self.findings {
+            repair.take_if(|_| has_duplicates);
+            let mut ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+            if let Some(repair) = repair {
+                repair.safe &= !ends.any(|end| self.doubtful.contains(&path[..end]));
+            }
+        }
+        self.findings
     }
 }
 

@@ -34,7 +34,9 @@ impl<'a> Document<'a> {
     pub fn read(value: &'a Value, target: Target, report: &mut Report) -> Self {
         let mut shape = Shape { target, report };
         let mut document = Self::new(target, Vec::new());
-        if !value.is_object() && !value.is_array() {
+        if !value.is_array()
+            && !(value.is_object() && (target == Target::Relay || is_config(value)))
+        {
             shape.report.error(
                 &invalid_value::RULE,
                 "",
@@ -90,9 +92,11 @@ pub fn detect(value: &Value) -> Target {
     let nests_transport =
         tools.iter().any(|tool| tool["transport"].is_object()) || agents::is_transport(value);
     let model = value["model"].as_str().unwrap_or_default();
+    let is_claude = model.starts_with("claude") && has("messages");
     if has("upstream") || has("clients") || value["servers"].is_array() {
         Target::Relay
     } else if has("mcp_servers")
+        || is_claude
         || tools.iter().any(|tool| tool["type"] == "mcp_toolset" || tool["type"] == "url")
     {
         Target::Anthropic
@@ -135,9 +139,31 @@ pub fn is_mcp(tool: &Value) -> bool {
         Some(_) => {
             ["server_label", "server_url", "command"].iter().any(|key| tool.get(key).is_some())
         }
-        // Anthropic's own tools need no type.
-        None => tool.get("input_schema").is_none(),
+        // Anthropic's own tools need no type, and a function's may have been forgotten.
+        None => {
+            ["input_schema", "parameters", "function"].iter().all(|key| tool.get(key).is_none())
+        }
     }
+}
+
+fn has_key_like(object: &Value, known: &[&str]) -> bool {
+    let mut keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
+    keys.any(|key| keys::closest(key, known.iter().copied()).is_some())
+}
+
+/// Whether an object could be a request or a tool, unlike the other JSON files of a project.
+fn is_config(value: &Value) -> bool {
+    is_request(value)
+        || is_surely_mcp(value)
+        || has_key_like(value, &["type", "url", "command", "transport", "tools", "mcp_servers"])
+}
+
+/// A `name` with a `url` or a `command` is common in files that have nothing to do with MCP.
+fn is_surely_mcp(tool: &Value) -> bool {
+    let kind = keys::squash(tool["type"].as_str().unwrap_or_default());
+    kind.contains("mcp")
+        || ["url", "stdio"].contains(&kind.as_str())
+        || has_key_like(tool, &["server_label", "server_url", "mcp_server_name", "connector_id"])
 }
 
 fn find_tools<'a>(value: &'a Value, shape: &mut Shape) -> Vec<Located<'a>> {
@@ -156,7 +182,11 @@ fn find_tools<'a>(value: &'a Value, shape: &mut Shape) -> Vec<Located<'a>> {
             Vec::new()
         }
     };
-    tools.into_iter().filter(|(_, tool)| is_mcp(tool)).collect()
+    let entries: Vec<Located> = tools.into_iter().filter(|(_, tool)| is_mcp(tool)).collect();
+    for (path, _) in entries.iter().filter(|(_, entry)| !is_surely_mcp(entry)) {
+        shape.report.mark_doubtful(path);
+    }
+    entries
 }
 
 /// Tools in the wrong place would otherwise go unchecked, and the request would look fine.

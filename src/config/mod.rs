@@ -36,7 +36,8 @@ pub use lock::{Drift, Lock};
 pub use policy::{Access, Permission, Policy, Selection, permissions};
 pub use redact::{conceal, redact, redact_url};
 pub use secret::{
-    Env, Secret, is_header_value, is_secret_name, may_be_secret_header, strip_bearer,
+    Env, Secret, is_header_value, is_secret_name, looks_like_key, may_be_secret_header,
+    strip_bearer,
 };
 pub use server::{AllowedTools, Approval, Server};
 pub use target::Target;

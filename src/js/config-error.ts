@@ -21,14 +21,18 @@ export function orConfigError<T>(call: () => T): T {
   }
 }
 
+function plain(value: unknown): unknown {
+  // JSON would write these as `{}`, and silently lose a credential or a filter.
+  if (value instanceof Headers || value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  // Text cut in the middle of an emoji gets U+FFFD, as it would on the wire.
+  return typeof value === "string" ? value.toWellFormed() : value;
+}
+
 /** A config value as JSON text. One that has none is a `ConfigError`. */
 export function configJson(value: unknown): string {
   try {
-    // Text cut in the middle of an emoji gets U+FFFD, as it would on the wire.
-    return (
-      JSON.stringify(value, (_, field) => (typeof field === "string" ? field.toWellFormed() : field)) ??
-      "null"
-    );
+    return JSON.stringify(value, (_, field) => plain(field)) ?? "null";
   } catch (error) {
     const [code, message] =
       error instanceof RangeError

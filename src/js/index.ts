@@ -9,9 +9,10 @@ import type {
   ConvertResult,
   Diagnostic,
   FixResult,
-  Listings,
+  Frozen,
+  ListedTool,
+  ListedTools,
   Lock,
-  McpTool,
   Permission,
   ProbeOptions,
   ProbeResult,
@@ -37,7 +38,7 @@ export function fix(text: string, options: { target?: Target | "relay" } = {}): 
 
 /** Writes servers in a provider's dialect, with their secrets resolved. Throws `ConfigError`. */
 export function build<T extends Target, const R extends object = object>(
-  servers: readonly Server[],
+  servers: Frozen<Server[]>,
   options: BuildOptions<T, R>,
 ): { body: BodyFor<T, R>; headers: Record<string, string>; diagnostics: Diagnostic[] } {
   const { env, ...rest } = options;
@@ -45,7 +46,10 @@ export function build<T extends Target, const R extends object = object>(
 }
 
 /** Rewrites a config, or a desktop client's file, for another provider. Access never widens silently. */
-export function convert(input: string | object, options: ConvertOptions): ConvertResult {
+export function convert<To extends Target | "relay">(
+  input: string | object,
+  options: ConvertOptions<To>,
+): ConvertResult<To> {
   return reporting(input, {}, (text, isText) => JSON.parse(core.convert(text, isText, configJson(options))));
 }
 
@@ -66,12 +70,12 @@ export function redact(input: string | object): string | object {
 }
 
 /** What the model may do with each tool under this server's filter and approval setting. */
-export function permissions(server: Server, tools: readonly McpTool[]): Permission[] {
+export function permissions(server: Frozen<Server>, tools: readonly ListedTool[]): Permission[] {
   return orConfigError(() => core.permissions(configJson(server), configJson(tools)));
 }
 
 /** Connects to a server as a provider would, and lists its tools. Rejects only when aborted. */
-export async function probe(server: Server, options: ProbeOptions = {}): Promise<ProbeResult> {
+export async function probe(server: Frozen<Server>, options: ProbeOptions = {}): Promise<ProbeResult> {
   const { env, signal, ...rest } = options;
   const in_browser = "document" in globalThis || "importScripts" in globalThis;
   return JSON.parse(
@@ -80,13 +84,13 @@ export async function probe(server: Server, options: ProbeOptions = {}): Promise
 }
 
 /** Records each tool's definition, so that a later change to it can be noticed. */
-export function lock(listings: Listings): Lock {
+export function lock(listings: ListedTools): Lock {
   return JSON.parse(core.lock(configJson(listings)));
 }
 
 function reporting<Result extends { ok: boolean; diagnostics: Diagnostic[] }>(
   input: unknown,
-  unread: Omit<Result, "ok" | "diagnostics">,
+  unread: NoInfer<Partial<Result>>,
   read: (text: string, isText: boolean) => Result,
 ): Result {
   try {

@@ -1,4 +1,4 @@
-import type { Lock, Server } from "./generated/inputs.js";
+import type { Lock, RelayConfig, Server } from "./generated/inputs.js";
 
 export type {
   AllowedTools,
@@ -32,6 +32,13 @@ export interface McpTool {
 /** Each server's tools, by its label. */
 export type Listings = Record<string, McpTool[]>;
 
+/** A tool as a provider or an MCP SDK lists it. */
+export type ListedTool = McpTool | (Omit<McpTool, "input_schema"> & { inputSchema: unknown });
+export type ListedTools = Record<string, readonly ListedTool[]>;
+
+/** An argument that may have been declared `as const`. */
+export type Frozen<T> = T extends object ? { readonly [K in keyof T]: Frozen<T[K]> } : T;
+
 /** UTF-16 offsets into the input text. */
 export interface Range {
   start: number;
@@ -59,7 +66,7 @@ export interface Diagnostic {
 export interface CheckOptions {
   /** Detected from the input's shape when omitted. */
   target?: Target | "relay";
-  listings?: Listings;
+  listings?: ListedTools;
   lock?: Lock;
 }
 
@@ -81,25 +88,23 @@ export interface BuildOptions<T extends Target = Target, R extends object = obje
   target: T;
   /** The rest of the request, which the servers are merged into. */
   request?: R;
-  /** The values of `{env}` references, such as `process.env`. */
-  env?: Record<string, string | undefined>;
-  listings?: Listings;
+  /** The values of `{env}` references, such as `process.env` or a Worker's `env`. */
+  env?: object;
+  listings?: ListedTools;
 }
 
-export interface ConvertOptions {
-  to: Target | "relay";
+export interface ConvertOptions<To extends Target | "relay" = Target | "relay"> {
+  to: To;
   from?: Target | "relay";
-  listings?: Listings;
+  listings?: ListedTools;
   /** The labels of servers that may lose an approval or a filter. */
-  allow_widening?: string[];
+  allow_widening?: readonly string[];
 }
 
-export interface ConvertResult {
-  ok: boolean;
-  body?: object;
-  headers?: Record<string, string>;
-  diagnostics: Diagnostic[];
-}
+export type ConvertResult<To extends Target | "relay" = Target | "relay"> = { diagnostics: Diagnostic[] } & (
+  | { ok: true; body: To extends "relay" ? RelayConfig : object; headers: Record<string, string> }
+  | { ok: false; body?: undefined; headers?: undefined }
+);
 
 export interface ReadServersResult {
   ok: boolean;
@@ -117,8 +122,8 @@ export interface Permission {
 
 export interface ProbeOptions {
   /** With a target, a server that it could not reach or use is an error. */
-  target?: Target;
-  env?: Record<string, string | undefined>;
+  target?: Target | "relay";
+  env?: object;
   signal?: AbortSignal;
   /** For connecting, and again for listing. 10,000 by default. */
   timeout_ms?: number;

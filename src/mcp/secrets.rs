@@ -3,7 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::config::{
-    Server, is_secret_name, may_be_secret_header, parse_url, redact_url, secret_parts,
+    Server, is_secret_name, looks_like_key, may_be_secret_header, parse_url, redact_url,
+    secret_parts,
 };
 use crate::scrub::Scrubber;
 
@@ -21,8 +22,8 @@ impl Scrubber {
     }
 
     pub fn add_header(&mut self, name: &str, value: &str) {
-        // Masking a short value such as a region or a tenant would garble results for no gain.
-        const SHORTEST_UNNAMED: usize = 8;
+        // Masking a short value such as a tenant or an API's version would garble results.
+        const SHORTEST_UNNAMED: usize = 16;
         if is_secret_name(name) {
             self.add_credential(value);
             let credential = value.rsplit(' ').next().unwrap_or(value);
@@ -30,7 +31,9 @@ impl Scrubber {
             // As .NET and Gson write base64 into JSON, which a tool may return as text.
             self.add(&credential.replace('+', "\\u002B"));
             self.add(&credential.replace('=', "\\u003d"));
-        } else if may_be_secret_header(name) && value.len() >= SHORTEST_UNNAMED {
+        } else if may_be_secret_header(name)
+            && (value.len() >= SHORTEST_UNNAMED || looks_like_key(value))
+        {
             self.add(value);
         }
     }

@@ -15,7 +15,9 @@ pub struct Caller {
     pub user: Option<String>,
 }
 
+// A misspelt `user` would otherwise make all of a client's users one.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Identity {
     client: String,
     user: Option<String>,
@@ -58,7 +60,8 @@ pub async fn identify(
     let identity: Option<Identity> = serde_json::from_str(answer.as_deref().unwrap_or("null"))
         .map_err(|_| {
             Refusal::misconfigured(
-                "The `authenticate` hook must return `{client, user?}` with strings, or null.",
+                "The `authenticate` hook must return `{client, user?}` with strings and no other keys, \
+                 or null.",
             )
         })?;
     let Some(Identity { client, user }) = identity else {

@@ -190,8 +190,7 @@ async fn with_credential(
             "The server {label} has a credential that a header cannot carry."
         )));
     }
-    visit.secrets.borrow_mut().add_server(&server);
-    server.server_url.iter().for_each(|url| visit.hide_url(url.head()));
+    visit.hide_server(&server);
     Ok(Grant { server, policy })
 }
 

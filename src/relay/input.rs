@@ -85,12 +85,7 @@ pub async fn read<'a>(
         item.record = if item.id().is_some() { records.next().flatten() } else { None };
         verify(item, &format!("input[{index}]"))?;
     }
-    let previous = previous.map(|_| {
-        records
-            .next()
-            .flatten()
-            .ok_or_else(|| Refusal::unknown_id("previous_response_id", "response"))
-    });
+    let previous = previous.map(|_| records.next().flatten().ok_or_else(Refusal::unknown_response));
     Ok(Input { items, previous: previous.transpose()? })
 }
 

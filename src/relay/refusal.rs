@@ -44,6 +44,14 @@ impl Refusal {
         .at(param)
     }
 
+    pub fn unknown_response() -> Self {
+        let mut refusal = Self::unknown_id("previous_response_id", "response");
+        refusal.message.push_str(
+            " If it said `store: false`, it was never kept: send `store: false` and the history.",
+        );
+        refusal
+    }
+
     pub fn conversation_too_large(most: u32) -> Self {
         Self::new(
             413,

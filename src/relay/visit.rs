@@ -13,7 +13,7 @@ use super::caller::Caller;
 use super::platform::{Hook, Platform};
 use super::refusal::Refusal;
 use crate::config::relay::{Limits, RelayConfig, Route, Upstream};
-use crate::config::{Secret, parse_url};
+use crate::config::{Secret, Server, may_be_secret_header, parse_url};
 use crate::json::Raw;
 use crate::mcp::http::{Body, Headers, into_text, within};
 use crate::scrub::Scrubber;
@@ -24,8 +24,8 @@ pub struct Visit {
     pub caller: Caller,
     pub route: Route,
     pub secrets: RefCell<Scrubber>,
-    /// Hidden in errors only: a tool's result may rightly link to its own host.
-    hosts: RefCell<Scrubber>,
+    /// Hidden in errors only: a tool's result may rightly name its own host or tenant.
+    details: RefCell<Scrubber>,
 }
 
 /// A body in memory, and its share of the isolate's budget.
@@ -66,7 +66,7 @@ impl Visit {
             caller,
             route,
             secrets: RefCell::default(),
-            hosts: RefCell::default(),
+            details: RefCell::default(),
         };
         let key =
             json!({ "key": json!([visit.caller.client.name, visit.caller.user]).to_string() });
@@ -116,13 +116,24 @@ impl Visit {
         secret.resolve(&*self.platform).map_err(Refusal::missing_secret)
     }
 
+    pub fn hide_server(&self, server: &Server) {
+        const SHORTEST_DETAIL: usize = 8;
+        self.secrets.borrow_mut().add_server(server);
+        server.server_url.iter().for_each(|url| self.hide_url(url.head()));
+        for (name, value) in server.headers() {
+            if may_be_secret_header(name) && value.head().len() >= SHORTEST_DETAIL {
+                self.details.borrow_mut().add(value.head());
+            }
+        }
+    }
+
     pub fn hide_url(&self, url: &str) {
         self.secrets.borrow_mut().add_url(url);
         let Ok(url) = parse_url(url) else { return };
-        let mut hosts = self.hosts.borrow_mut();
-        hosts.add(url.authority());
+        let mut details = self.details.borrow_mut();
+        details.add(url.authority());
         // A host with no dot may well be the server's label too, which errors must keep.
-        hosts.add(url.host_str().filter(|host| host.contains('.')).unwrap_or_default());
+        details.add(url.host_str().filter(|host| host.contains('.')).unwrap_or_default());
     }
 
     /// Scrubs a tool's result or definition, as JSON.
@@ -132,7 +143,7 @@ impl Visit {
 
     /// Scrubs an error, as JSON or as text.
     pub fn scrub_error(&self, error: &str) -> String {
-        self.hosts.borrow().body(&self.secrets.borrow().body(error)).into_owned()
+        self.details.borrow().body(&self.secrets.borrow().body(error)).into_owned()
     }
 
     pub async fn buffer(

@@ -50,6 +50,10 @@ impl Exchange {
         let fields = Fields::parse(request).map_err(|_| "`request` must be an object.")?;
         let mut exchange = Self { url: url.to_owned(), request: request.to_owned(), rounds: 1 };
         collect_secrets(&fields, reader);
+        // A runtime quotes the URL that it refuses, login and query included.
+        if url.bytes().any(|byte| byte == b'@' || byte == b'?') {
+            reader.scrubber.add(url);
+        }
         let subscribes = exchange.session_in_url().is_some();
         if subscribes {
             reader.reply_mut().session_id = exchange.session_in_url().map(Into::into);
@@ -78,6 +82,9 @@ impl Exchange {
 
     /// The request that carries these decisions, a JSON list.
     pub fn decide(&mut self, decisions: &str, reader: &mut Reader) -> Result<Step, String> {
+        if reader.reply().is_unstored {
+            self.request = Json::trusted(&self.request).with("store", false).to_text();
+        }
         self.request = follow_up(
             &self.request,
             &snapshot(&[reader.reply()]),

@@ -43,12 +43,17 @@ pub struct Failure {
     pub raw: String,
 }
 
+const LISTING_FAILED: &str = "tool list from MCP server";
 const UNREACHABLE: &str = "Check that the server is up, that its URL is public and that it speaks \
                            Streamable HTTP. `mcpwire probe` tests each.";
 
 /// Fragments of an error's code, type or message, in the order that they are tried.
 const KNOWN: &[(&[&str], Fault, &str)] = &[
     (&["communicating with mcp server"], Fault::McpServer, UNREACHABLE),
+    // The relay's own refusals, whose messages say what to do.
+    (&["not_allowed"], Fault::Request, ""),
+    (&["no_credentials"], Fault::McpCredential, ""),
+    (&["relay_misconfigured", "hook_failed"], Fault::Provider, ""),
     (
         &["must start with a letter", "mcp_server_name_invalid"],
         Fault::Request,
@@ -163,7 +168,7 @@ impl Failure {
                 .join(" ");
         let mut failure = if status == Some(424)
             || has(&codes, "external_connector_error")
-            || has(&said, "tool list from MCP server")
+            || has(&said, LISTING_FAILED)
         {
             Self::listing(&said)
         } else {
@@ -242,7 +247,12 @@ impl Failure {
             ("mcp_protocol_error", _) => (Fault::McpServer, ""),
             _ => (Fault::Tool, ""),
         };
-        Self { raw: error.text().to_owned(), ..Self::new(fault, message, hint) }
+        let failure = if has(&message, LISTING_FAILED) {
+            Self::listing(&message)
+        } else {
+            Self::new(fault, message, hint)
+        };
+        Self { raw: error.text().to_owned(), ..failure }
     }
 
     pub fn scrub(&mut self, scrubber: &Scrubber) {

@@ -165,6 +165,9 @@ impl Reader {
             self.agents.apply(kind, &event, reply);
         } else if kind == "error" || (kind.is_empty() && event.has("error")) {
             reply.fail_with(Raw::trusted(data.trim_ascii()));
+        } else if kind.is_empty() && reply.id.is_none() && event.has("choices") {
+            let message = "This is a Chat Completions stream, which is not supported.";
+            reply.fail(Failure::new(Fault::Request, message, ""));
         } else if reply.phase == Phase::Open || kind == "message_start" {
             self.anthropic.apply(&kind, &event, reply);
         }

@@ -57,6 +57,8 @@ pub struct Reply {
     pub error: Option<Failure>,
     pub usage: Option<String>,
     pub warnings: Vec<String>,
+    /// A relay or a provider may refuse to keep a response, whatever the request asked.
+    pub is_unstored: bool,
     /// Where the last event's delta went, if the same event again would do no more than that.
     pub repeatable: Option<Destination>,
     /// The first half of a surrogate pair that the last delta ended in, still escaped.

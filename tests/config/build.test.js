@@ -232,3 +232,12 @@ describe("redact", () => {
     expect(redact(text)).toBe(text.replaceAll("s3cret", "[redacted]"));
   });
 });
+
+test("a Headers, a Map or a Set is read for what it holds", () => {
+  for (const given of [new Headers({ "x-tenant": "a" }), new Map([["x-tenant", "a"]])]) {
+    const server = { ...crm, headers: given, allowed_tools: new Set(["find"]) };
+    expect(build([server], { target: "openai-responses", env }).body.tools).toMatchObject([
+      { headers: { "x-tenant": "a" }, allowed_tools: ["find"] },
+    ]);
+  }
+});

@@ -95,6 +95,7 @@ test.each([
   [{ type: "mcp", transport: {} }, "openai-agents"],
   [{ model: "m", tools: [{ type: "mcp", transport: {} }] }, "openai-agents-saved"],
   [{ mcp_servers: [] }, "anthropic"],
+  [{ model: "claude-sonnet-4-5", messages: [], mcpServers: [] }, "anthropic"],
   [{ clients: [] }, "relay"],
 ])("detects the target of %j", (input, target) => {
   expect(check(input).target).toBe(target);
@@ -166,6 +167,21 @@ test("no value makes it throw", () => {
   expect(() => check(entry(), { target: "gemini" })).toThrow(/expected one of `openai-responses`/);
 });
 
+test("a wrong option is named, and another function's is ignored", () => {
+  expect(() => check(entry(), { provider: "oci" })).toThrow("There is no option `provider`.");
+  expect(() => check(entry(), { listings: { crm: { tools: [] } } })).toThrow(
+    "a list of tools for each label",
+  );
+  expect(() => check(entry(), { lock: { servers: {} } })).toThrow("no `version`");
+  expect(check(entry(), { target: "oci", env: {} }).target).toBe("oci");
+});
+
+test("a scheme with no token after it is named as such", () => {
+  expect(check(entry({ headers: { Authorization: "Bearer " } })).diagnostics).toMatchObject([
+    { message: "There is no token after `Bearer`." },
+  ]);
+});
+
 test("context rules wait for a whole request", () => {
   const deferred = entry({ defer_loading: true });
   expect(codes({ tools: [deferred] })).toEqual([]);
@@ -190,6 +206,16 @@ describe("fix", () => {
       `{\n  ${stdio} // kept\n}`,
     );
     expect(fix(`{"connection_origin": "service", ${stdio}}`).text).toBe(`{ ${stdio}}`);
+  });
+
+  test.each([
+    { name: "my-app", version: "1.0.0" },
+    { name: "my-app", url: "https://example.com" },
+    [{ label: "build", type: "shell", command: "make" }],
+    { model: "m", tools: [{ name: "weather", description: "d", parameters: {} }] },
+  ])("leaves %j, which may have nothing to do with MCP", (value) => {
+    const text = JSON.stringify(value);
+    expect(fix(text).text).toBe(text);
   });
 
   test("leaves a file that has a key twice, where an edit could land on the one that does not count", () => {

@@ -61,8 +61,19 @@ test.each([
   [["check", "--target", "gemini"], "one of: openai-responses"],
   [["check", "missing.json"], "no such file"],
   [["convert"], "--to"],
+  [["probe", "--token-env", "TOKEN", "package.json"], "is for a URL"],
 ])("misuse exits 2: %j", async (args, says) => {
   expect(await mcpwire(args)).toEqual({ status: 2, stdout: "", stderr: expect.stringContaining(says) });
+});
+
+test("a reader that stops early changes no status, and output that cannot be written is an error", async () => {
+  const piped = (rest) =>
+    execute("bash", ["-o", "pipefail", "-c", `node "$0" check ${rest}`, CLI], { input: broken });
+  expect(await piped("| true")).toMatchObject({ status: 1, stderr: "" });
+  expect(await piped("1< package.json")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("Cannot write the output"),
+  });
 });
 
 test("a file in UTF-16 is named as such", async () => {

@@ -83,6 +83,31 @@ test("a mistake in what is only carried over fails the conversion too", () => {
   expect(findings(convert(relay, { to: "relay" }))).toEqual(["error invalid-relay"]);
 });
 
+test("a misspelt name in a deny-list is reported, since it denies nothing", () => {
+  const toolset = { ...denying.tools[0], configs: { pya: { enabled: false } } };
+  const desktop = { mcpServers: { crm: { url: server_url, disabledTools: ["pya"] } } };
+  for (const input of [{ ...denying, tools: [toolset] }, desktop]) {
+    for (const result of [
+      convert(input, { to: "openai-responses", listings }),
+      readServers(input, { listings }),
+    ])
+      expect(result.diagnostics.filter(({ code }) => code === "unknown-tool")).toMatchObject([
+        { message: expect.stringContaining("Did you mean `pay`?") },
+      ]);
+  }
+});
+
+test.each(["serverUrl", "httpUrl"])("a desktop client's %s is its URL", (key) => {
+  const { body } = convert({ mcpServers: { crm: { [key]: server_url } } }, { to: "openai-responses" });
+  expect(body.tools).toMatchObject([{ server_url }]);
+});
+
+test("a relay whose provider could not reach the server gets a warning", () => {
+  expect(findings(convert(entry({ server_url: "http://localhost:4100/mcp" }), { to: "relay" }))).toEqual([
+    "warning unreachable-url",
+  ]);
+});
+
 test("a relay config holds no secret, and gives each its own variable", () => {
   const input = [
     entry({

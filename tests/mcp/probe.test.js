@@ -147,6 +147,14 @@ test("mcpwire probe shows each tool's access and size", async () => {
   expect((await execute("node", [CLI, "probe", demo.url])).status).toBe(1);
 });
 
+test("mcpwire probe names a misspelt deny-list entry, and no provider for a pure proxy", async () => {
+  const probed = (config) => execute("node", [CLI, "probe", "-"], { input: JSON.stringify(config) });
+  const denying = await probed({ mcpServers: { crm: { url: odd.url, disabledTools: ["pya"] } } });
+  expect(denying.stderr).toContain("Did you mean `pay`?");
+  const proxy = await probed({ clients: [{ name: "a", routes: ["mcp"] }], servers: [at(odd)] });
+  expect([proxy.status, proxy.stdout + proxy.stderr]).toEqual([0, expect.not.stringContaining("loopback")]);
+});
+
 test("mcpwire lock --check ignores key order, and shows a diff on drift", async () => {
   const cwd = scratch();
   writeFileSync(

@@ -141,6 +141,15 @@ test("mcpwire serve runs the same relay on Node, on loopback", async () => {
   await vi.waitFor(() => expect(served.printed()).toContain('"event":"listing"'));
 });
 
+test("mcpwire serve names the secrets that are not set", async () => {
+  const file = join(scratch(), "relay.json");
+  writeFileSync(file, JSON.stringify(config(entry(demo))));
+  const env = { ...SECRETS, CRM_TOKEN: "" };
+  const served = await startProcess("node", [CLI, "serve", "--port", "0", file], /listening/, { env });
+  onTestFinished(served.close);
+  expect(served.printed().match(/\w+(?= is not set)/g)).toEqual(["CRM_TOKEN"]);
+});
+
 describe("on the wire", () => {
   const rpc = (method, params) => ({ jsonrpc: "2.0", id: 1, method, params });
   const post = (body, headers) => relay.send("/mcp/crm", { body, headers });
@@ -149,6 +158,18 @@ describe("on the wire", () => {
   beforeEach(async () => {
     odd.reset();
     await setup();
+  });
+
+  test("a short header such as a tenant stays in results, and one that could be a key does not", async () => {
+    const headers = {
+      "X-Tenant": "acme-corp",
+      "X-Workspace": "a-long-enough-passphrase",
+      "X-Id": "a1b2c3d4e5f6",
+    };
+    await relay.setup(config(entry(odd, { headers })));
+    odd.reset({ "tools/call": () => said(Object.values(headers).join(" ")) });
+    const reply = await post(rpc("tools/call", { name: "find" }));
+    expect((await reply.json()).result).toEqual(said("acme-corp [redacted] [redacted]"));
   });
 
   test("the credential goes in, and neither it nor the client's headers come through", async () => {

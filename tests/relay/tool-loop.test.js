@@ -429,6 +429,15 @@ describe("failures", () => {
     ]);
   });
 
+  test("a relay that stores no conversations says so, and run carries the history for it", async () => {
+    await relay.setup(config({ store_conversations: false }));
+    expect((await refusal(approve(await finish()))).message).toContain("send `store: false` and the history");
+    const options = { headers: { authorization: `Bearer ${SECRETS.WEB_TOKEN}` }, onApproval: () => true };
+    expect((await run(`${relay.url}/v1/responses`, ask(), options).final()).text).toContain(
+      "Example Customer",
+    );
+  });
+
   test("a server's era is remembered, and found again when it changes", async () => {
     const methodsOfNextListing = async (methods) => {
       odd.reset(methods);

@@ -217,6 +217,29 @@ describe("HTTP replies", () => {
   });
 
   test.each([
+    [403, "origin_not_allowed", "request"],
+    [403, "no_credentials", "mcp_credential"],
+    [500, "relay_misconfigured", "provider"],
+  ])("the relay's %d %s gets no hint about keys or tools that ran", async (status, code, kind) => {
+    const error = { code, message: "x" };
+    const { snapshot } = await readStream(Response.json({ error }, { status }))
+      .final()
+      .catch((thrown) => thrown);
+    expect(snapshot.error).toEqual({ kind, message: "x", raw: error });
+  });
+
+  test("an optional server's failed listing is explained as a 424 is", async () => {
+    const item = { id: "l", type: "mcp_list_tools", server_label: "crm", error: listing(404).message };
+    const { tool_lists } = await readStream(Response.json({ output: [item] })).final();
+    expect(tool_lists[0].error).toMatchObject({ kind: "mcp_server", hint: expect.stringContaining("path") });
+  });
+
+  test("a Chat Completions stream is named as such", async () => {
+    const wire = 'data: {"choices":[{"delta":{"content":"Hi"}}]}\n\ndata: [DONE]\n\n';
+    await expect(readStream(new Response(wire)).final()).rejects.toThrow("Chat Completions");
+  });
+
+  test.each([
     [424, { error: listing(401) }, "mcp_credential", /'crm'.*401/],
     [424, { error: listing(424) }, "mcp_server", /'crm'.*public/],
     [401, { error: { type: "invalid_request_error", message: "Incorrect key" } }, "api_key", /API key/],

@@ -161,6 +161,14 @@ describe("run on Responses", () => {
     expect(provider.requests.map(({ headers }) => headers["idempotency-key"])).toEqual(["k", undefined]);
   });
 
+  test("a URL or a header that the runtime refuses is not quoted", async () => {
+    const error = await run(url.replace("//", "//me:s3cret@"), request)
+      .final()
+      .catch((thrown) => thrown);
+    expect(error.message).toMatch(/credentials: \[redacted\]/);
+    expect(() => run(url, request, { headers: { authorization: "s3\ncret" } })).toThrow(/^A header has/);
+  });
+
   test("never retries, and keeps the request's secrets out of the error", async () => {
     provider.reset((_, response) => sendJson(response, 500, { error: { message: "tok123 broke it" } }));
     await expect(run(url, request).final()).rejects.toMatchObject({

@@ -1,8 +1,10 @@
 // Never run. It compiles only if the package's types fit the official SDKs with no casts.
 
 import Anthropic from "@anthropic-ai/sdk";
-import { build, type Server } from "mcpwire";
-import { followUp, readStream } from "mcpwire/stream";
+import type { Client } from "@modelcontextprotocol/client";
+import { build, convert, lock, permissions, probe, type Server } from "mcpwire";
+import { followUp, readStream, run } from "mcpwire/stream";
+import { createRelay } from "mcpwire/worker";
 import OpenAI from "openai";
 
 const openai = new OpenAI();
@@ -51,6 +53,21 @@ const message = build(servers, {
 await new Anthropic().beta.messages.create(followUp(message.body, snapshot, { input: "More" }), {
   headers: message.headers,
 });
+
+interface Env {
+  CRM: string;
+}
+declare const [mcp, bindings]: [Client, Env];
+const frozen = { server_label: "crm", allowed_tools: ["find"] } as const;
+const { tools } = await mcp.listTools();
+build([frozen], { target: "oci", env: bindings, listings: { crm: tools } });
+await probe(frozen, { env: bindings });
+permissions(frozen, tools);
+
+const converted = convert("[]", { to: "relay" });
+if (converted.ok)
+  await createRelay({ ...converted.body, lock: lock({ crm: tools }) }).fetch(new Request("/"), bindings);
+run("/", {}, { onApproval: () => ({ approve: false, reason: "No." }) });
 
 // @ts-expect-error An Agents body has its tools inside `agent`.
 build(servers, { target: "openai-agents" }).body.tools;

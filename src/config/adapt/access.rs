@@ -4,17 +4,17 @@ use std::collections::HashSet;
 
 use super::{Adaptation, Widening};
 use crate::config::diagnostic::Report;
-use crate::config::entry::{Entry, Layout};
+use crate::config::entry::{Entry, Layout, ToolList};
 use crate::config::keys::quoted;
 use crate::config::policy::{Policy, Selection};
-use crate::config::rules::{access_widened, setting_changed};
+use crate::config::rules::{access_widened, setting_changed, unknown_tool};
 use crate::config::server::Approval;
 use crate::config::target::{Support, Target};
 
 pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
     let target = to.target;
     let mut policy = Policy::of(&entry.server);
-    let mut denied = std::mem::take(&mut entry.denied);
+    let mut denied = entry.denied.clone();
     let is_desktop = entry.layout == Layout::Desktop;
     let has_patterns = is_desktop && denied.iter().any(|name| name.contains('*'));
     let keeps_deny_list = target == Target::Anthropic && !has_patterns;
@@ -32,6 +32,12 @@ pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
         report.info(&setting_changed::RULE, &entry.at("allowed_tools"), message);
     }
     if let Some(names) = &mut policy.visible.names {
+        // A misspelt name denies nothing, and from here on no rule would see it.
+        if let Some(listing) = to.listing {
+            let mut named = entry.named_tools();
+            named.retain(|tool| tool.list == ToolList::Denied);
+            unknown_tool::report_unlisted(entry, named, listing, report);
+        }
         let denied: HashSet<_> = std::mem::take(&mut denied).into_iter().collect();
         names.retain(|name| {
             !(denied.contains(name)

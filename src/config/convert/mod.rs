@@ -104,10 +104,9 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
 
     let headers = dialects::http_headers(&entries, to);
     let request = super::document::is_whole_request(&body).then_some(&body);
-    rules::run(
-        &Document { request, listings: options.listings.as_ref(), ..Document::new(to, entries) },
-        &mut report,
-    );
+    let relay = (to == Target::Relay).then(|| serde_json::from_value(body.clone()).ok()).flatten();
+    let listings = options.listings.as_ref();
+    rules::run(&Document { request, relay, listings, ..Document::new(to, entries) }, &mut report);
     if !report.has_errors() {
         // What was carried over unread, such as a relay's clients, must be sound too.
         let mut again = Report::default();

@@ -27,6 +27,8 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     json!({ "type": "object", "properties": {
         "type": { "type": "string", "enum": kinds },
         "url": text,
+        "serverUrl": text,
+        "httpUrl": text,
         "headers": { "type": "object", "additionalProperties": text },
         "command": text,
         "args": texts,
@@ -41,6 +43,8 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
 #[serde(default, rename_all = "camelCase")]
 struct Listed {
     r#type: String,
+    // As Windsurf and Gemini CLI spell it.
+    #[serde(alias = "serverUrl", alias = "httpUrl")]
     url: Option<String>,
     headers: IndexMap<String, String>,
     command: Option<String>,

@@ -18,7 +18,11 @@ pub const RULE: Rule = Rule {
 
 pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     for (path, value) in header_values(entry, document.target) {
-        if value.literal().is_some_and(|text| !text.trim().is_empty() && !text.starts_with('$'))
+        if value.literal().is_some_and(|text| text.trim().eq_ignore_ascii_case(BEARER.trim())) {
+            report.warning(&RULE, &path, "There is no token after `Bearer`.");
+        } else if value
+            .literal()
+            .is_some_and(|text| !text.trim().is_empty() && !text.starts_with('$'))
             && !value.has_scheme()
         {
             // A few servers do want a bare key in the header itself.

@@ -3,8 +3,9 @@ use indexmap::IndexSet;
 use super::{Rule, Via};
 use crate::config::diagnostic::{Change, Report};
 use crate::config::document::Document;
-use crate::config::entry::Entry;
+use crate::config::entry::{Entry, NamedTool};
 use crate::config::keys::{closest, quoted};
+use crate::config::tool::McpTool;
 
 pub const RULE: Rule = Rule {
     code: "unknown-tool",
@@ -20,14 +21,22 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
+    if let Some(listing) = document.listing(entry.label()) {
+        report_unlisted(entry, entry.named_tools(), &listing, report);
+    }
+}
+
+pub fn report_unlisted(
+    entry: &Entry,
+    named: Vec<NamedTool>,
+    listing: &[McpTool],
+    report: &mut Report,
+) {
     // Comparing every stray name with every tool is quadratic, and nobody reads more hints than this.
     const MOST_SUGGESTIONS: usize = 20;
-    let Some(listing) = document.listing(entry.label()) else { return };
     let names: IndexSet<_> = listing.iter().map(|tool| tool.name.as_str()).collect();
-    let unknown = entry
-        .named_tools()
-        .into_iter()
-        .filter(|tool| !names.contains(tool.name) && !tool.name.contains('*'));
+    let unknown =
+        named.into_iter().filter(|tool| !names.contains(tool.name) && !tool.name.contains('*'));
     for (index, tool) in unknown.enumerate() {
         let problem = format!("{} has no tool named {}.", quoted(entry.label()), quoted(tool.name));
         match (index < MOST_SUGGESTIONS)

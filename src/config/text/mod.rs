@@ -7,7 +7,7 @@ mod spans;
 use serde_json::Value;
 
 use super::diagnostic::{Diagnostic, Edit, Finding, Fix, Report};
-use super::rules::{Rule, duplicate_key};
+use super::rules::Rule;
 pub use edits::apply;
 pub use parse::lenient_ast;
 use spans::{Span, Spans, Utf16Offsets};
@@ -51,18 +51,13 @@ impl<'a> Source<'a> {
     }
 
     /// Gives each finding its place in the input, in the order of the input.
-    pub fn diagnostics(&self, mut report: Report) -> Vec<Diagnostic> {
-        // With a key twice, an edit could land on the one that does not count.
-        if report.findings.iter().any(|finding| finding.diagnostic.code == duplicate_key::RULE.code)
-        {
-            report.findings.iter_mut().for_each(|finding| finding.repair = None);
-        }
+    pub fn diagnostics(&self, report: Report) -> Vec<Diagnostic> {
         let offsets = match self.input {
             Input::Text(text) if !report.findings.is_empty() => Some(Utf16Offsets::new(text)),
             _ => None,
         };
         let mut placed: Vec<_> = report
-            .findings
+            .into_findings()
             .into_iter()
             .map(|finding| self.place(finding, offsets.as_ref()))
             .collect();

@@ -71,8 +71,12 @@ async function main([name, ...args]: string[]): Promise<boolean> {
   });
 }
 
-// As in `mcpwire check | head`.
-process.stdout.on("error", () => process.exit());
+process.stdout.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+  // A reader may stop early, as in `mcpwire check | head`. But a relay must not go on unaudited.
+  if (code === "EPIPE" && process.argv[2] !== "serve") return;
+  console.error(`mcpwire: Cannot write the output: ${message}.`);
+  process.exit(2);
+});
 
 try {
   process.exitCode = (await main(process.argv.slice(2))) ? 0 : 1;

@@ -5,8 +5,15 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { check, type Lock, type RelayConfig } from "../entries/config.node.js";
 import { type Command, onlyOne, wholeNumber } from "./command.js";
-import { parseJson, printFrames, readInput, readJson } from "./io.js";
+import { parseJson, printable, printFrames, readInput, readJson } from "./io.js";
 import { toListener } from "./node-http.js";
+
+function variablesIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  return "env" in value && typeof value.env === "string"
+    ? [value.env]
+    : Object.values(value).flatMap(variablesIn);
+}
 
 export const serveCommand: Command = {
   summary: "Run the relay on Node, with secrets from the environment and its state in memory.",
@@ -26,7 +33,12 @@ export const serveCommand: Command = {
 
     // Loaded here, so that the other commands do not pay for its wasm.
     const { createRelay } = await import("../entries/worker.node.js");
-    const relay = createRelay({ ...parseJson<RelayConfig>(input), ...(lock && { lock }) });
+    const config = parseJson<RelayConfig>(input);
+    const relay = createRelay({ ...config, ...(lock && { lock }) });
+    for (const name of new Set(variablesIn([config.upstream, config.clients, config.servers]))) {
+      if (!process.env[name]?.trim())
+        console.error(`warning: ${printable(name)} is not set, so requests that need it will fail.`);
+    }
     const server = createServer(toListener((request) => relay.fetch(request, process.env)));
     await once(
       server.listen(wholeNumber(flags, "port") ?? 8787, flags.one("host") ?? "127.0.0.1"),

@@ -3,6 +3,7 @@
 import { writeFile } from "node:fs/promises";
 import { styleText } from "node:util";
 import {
+  check,
   type Listings,
   lock,
   type ProbeResult,
@@ -34,10 +35,15 @@ interface Probed extends ProbeResult {
   server: Server;
 }
 
+function isListed({ steps }: Probed): boolean {
+  return steps.some(({ name, ok }) => name === "tools" && ok);
+}
+
 /** Probes each server of a file, or one URL. Nothing if the file has errors, which are printed. */
 async function probeAll(operand: string | undefined, flags: Flags): Promise<Probed[] | undefined> {
   const env = flags.one("token-env");
   const isUrl = /^https?:\/\//i.test(operand ?? "");
+  if (env && !isUrl) throw new Misuse('--token-env is for a URL. In a file, write `{"env": "NAME"}`.');
   const entry = { type: "mcp", server_label: "server", server_url: operand, authorization: env && { env } };
   const input = isUrl ? { name: "<url>", text: JSON.stringify(entry) } : await readInput(operand);
   const stated = flags.one<Target | "relay">("target");
@@ -49,9 +55,17 @@ async function probeAll(operand: string | undefined, flags: Flags): Promise<Prob
     if (found.ok) throw new Misuse(`${input.name} has no MCP servers.`);
     return undefined;
   }
-  const provider = isUrl ? stated : found.target;
+  // Who dials a relay's servers depends on the rest of its config.
+  if (found.target === "relay") {
+    const { diagnostics } = check(input.text, { target: "relay" });
+    printFrames(
+      process.stderr,
+      input,
+      diagnostics.filter(({ code }) => code === "unreachable-url"),
+    );
+  }
   const options = {
-    target: provider === "relay" ? undefined : (provider ?? undefined),
+    target: isUrl ? stated : (found.target ?? undefined),
     env: process.env,
     timeout_ms: wholeNumber(flags, "timeout"),
   };
@@ -59,8 +73,12 @@ async function probeAll(operand: string | undefined, flags: Flags): Promise<Prob
     found.servers.map(async ({ server }) => ({ server, ...(await probe(server, options)) })),
   );
   // A deny-list has no place in a `Server` until the tools are known.
-  const { servers } = read(
-    Object.fromEntries(results.map(({ server, tools }) => [server.server_label, tools])),
+  const listed = results.filter(isListed).map(({ server, tools }) => [server.server_label, tools]);
+  const { servers, diagnostics } = read(Object.fromEntries(listed));
+  printFrames(
+    process.stderr,
+    input,
+    diagnostics.filter(({ code }) => code === "unknown-tool"),
   );
   return results.map((result, index) => ({ ...result, server: servers[index]?.server ?? result.server }));
 }
@@ -135,7 +153,6 @@ export const lockCommand: Command = {
     const locked = flags.one("check") ? await readJson(path) : undefined;
     const results = await probeAll(onlyOne(operands), flags);
     if (!results) return false;
-    const isListed = ({ steps }: Probed) => steps.some(({ name, ok }) => name === "tools" && ok);
     const unlisted = results.filter((probed) => !isListed(probed));
     unlisted.forEach(printProbe);
     // A lock with a server missing would hide all of that server's tools.

@@ -13,10 +13,19 @@ interface Step {
   subscribes: boolean;
 }
 
+function readHeaders(headers: RunOptions["headers"]): Record<string, string> {
+  try {
+    return Object.fromEntries(new Headers(headers));
+  } catch {
+    // The runtime's own message would quote the value.
+    throw new TypeError("A header has a character that HTTP does not allow.");
+  }
+}
+
 export function exchange(url: string, request: string, options: RunOptions): Replies {
   // Called unbound, since a browser's `fetch` refuses any other `this`.
   const { fetch: send = fetch, onApproval, signal } = options;
-  const given = Object.fromEntries(new Headers(options.headers));
+  const given = readHeaders(options.headers);
   const stop = new AbortController();
   let hasStarted = false;
 

@@ -99,12 +99,15 @@ export interface Run extends AsyncIterable<StreamEvent> {
 
 export type Source = Response | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array | string>;
 
+/** It is always about the approval that was asked, so it needs no `id`. */
+type Answer = boolean | Decision | Omit<Decision, "id">;
+
 export interface RunOptions {
-  headers?: HeadersInit;
+  headers?: RequestInit["headers"];
   signal?: AbortSignal;
   fetch?: typeof fetch;
   /** Without it, the run stops at `needs_approval`. */
-  onApproval?: (approval: Approval) => boolean | Decision | Promise<boolean | Decision>;
+  onApproval?: (approval: Approval) => Answer | Promise<Answer>;
   limits?: Limits;
 }
 

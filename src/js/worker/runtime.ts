@@ -16,6 +16,15 @@ type Hook = "authenticate" | "credentials" | "audit" | "rateLimit" | "store";
 /** A credential that a hook names but has no value for must not fall back to the shared one. */
 const keepUnset = (key: string, value: unknown) => (key !== "" && value === undefined ? null : value);
 
+/** A hook's own error may quote a secret that the relay has never seen, such as a signing key. */
+const concealingErrors = (send: NonNullable<RelayHooks<object>["fetch"]>) => async (request: Request) => {
+  try {
+    return await send(request);
+  } catch {
+    throw new Error("the `fetch` hook threw an error");
+  }
+};
+
 export class Runtime<Env extends object = object> {
   readonly fetch: RelayHooks<Env>["fetch"];
   readonly #bindings: Bindings;
@@ -31,7 +40,7 @@ export class Runtime<Env extends object = object> {
     memory: MemoryStore,
   ) {
     const { authenticate, credentials, audit = (record) => console.log(JSON.stringify(record)) } = hooks;
-    this.fetch = hooks.fetch;
+    this.fetch = hooks.fetch && concealingErrors(hooks.fetch);
     this.#bindings = env as Bindings;
     this.#context = context;
     this.#memory = memory;

@@ -64,5 +64,10 @@ export interface Context {
 }
 
 export interface Relay<Env> {
-  fetch(request: Request, env?: Env, context?: Context): Promise<Response>;
+  /** With no `Env` of the app's own, any object of bindings will do. */
+  fetch(
+    request: Request,
+    env?: Record<string, unknown> extends Env ? object : Env,
+    context?: Context,
+  ): Promise<Response>;
 }

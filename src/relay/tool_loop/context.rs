@@ -18,8 +18,7 @@ impl Context {
     pub fn new(visit: &Visit, request: &Fields, input: &Input) -> Result<Self, Refusal> {
         let mut context = Self::default();
         if let Some(previous) = &input.previous {
-            let earlier = stored(previous)
-                .ok_or_else(|| Refusal::unknown_id("previous_response_id", "stored response"))?;
+            let earlier = stored(previous).ok_or_else(Refusal::unknown_response)?;
             context.items.extend(earlier.items().iter().map(|item| item.text().to_owned()));
         }
         if request.get("input").is_string() {
