@@ -1,11 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
+import { parse } from "jsonc-parser";
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { launchChromium, openPage, serveFolder } from "../support/browser.js";
 import { approvalRequest, longStream, mcpCall, message, responseStream, sse } from "../support/events.js";
 import { startFakeProvider } from "../support/fake-provider.js";
-import { python, scratch, startProcess, succeed } from "../support/processes.js";
+import { execute, python, scratch, startProcess, succeed } from "../support/processes.js";
 
 const npmStart = (env) =>
   startProcess("node", ["pkg-scripts/start.ts"], /Playground +(\S+)[\s\S]*Servers/, {
@@ -37,6 +38,19 @@ const entry = (fields) => ({
 async function write(value) {
   await editor().press("ControlOrMeta+a");
   await page.keyboard.insertText(typeof value === "string" ? value : JSON.stringify(value, null, 2));
+}
+
+async function written() {
+  const lines = await editor().locator(".cm-line").allTextContents();
+  return lines.join("\n");
+}
+
+const level = (tool, name) => page.getByRole("group", { name: tool }).getByRole("button", { name });
+
+async function probeDemo() {
+  await click("Probe", "tab");
+  await click("Probe the demo server");
+  await sees("3 listed");
 }
 
 async function expectAccessible() {
@@ -110,15 +124,48 @@ describe("editing", () => {
     await open();
     await choose("Example", "An Anthropic toolset");
     await click("Add a server");
-    await page.getByLabel("Name").fill("docs");
+    await page.getByLabel("Name").fill("crm");
     await page.getByLabel("URL").fill("https://docs.example.com/mcp");
-    await click("Add");
     await sees("cannot ask", page.getByRole("dialog"));
+    await click("Add");
+    await sees("already has a server named", page.getByRole("dialog"));
     await expectAccessible();
-    await choose("When the model calls a tool", "Run without asking");
+    await page.getByLabel("Name").fill("docs");
     await click("Add");
     await sees('"mcp_server_name": "docs"', editor());
     await sees("No problems");
+  });
+
+  test("a fix can be undone at once", async () => {
+    await open();
+    await click("Fix all that is safe");
+    await sees("No problems");
+    await page.keyboard.press("ControlOrMeta+z");
+    await sees("2 problems");
+  });
+
+  test("another provider's config is recognised, not fixed key by key", async () => {
+    await open();
+    await choose("Example", "An Anthropic toolset");
+    await choose("Provider", "OpenAI Responses");
+    await sees("This config is written for Anthropic");
+    expect(await page.getByRole("button", { name: "Fix all" }).count()).toBe(0);
+    await expectAccessible();
+    await click("Switch to Anthropic");
+    await sees("No problems for Anthropic");
+  });
+
+  test("a desktop file converts once its local server is left out and its approval given up", async () => {
+    await open();
+    await choose("Provider", "Anthropic");
+    await write({
+      mcpServers: { local: { command: "npx" }, "My CRM": { url: "https://crm.example.com/mcp" } },
+    });
+    await page.getByRole("checkbox", { name: "Leave out local" }).first().check();
+    await page.getByRole("checkbox", { name: "do more with My CRM" }).check();
+    await click("Convert it to Anthropic");
+    await sees("No problems for Anthropic");
+    expect(JSON.parse(await written()).mcp_servers).toMatchObject([{ name: "My_CRM" }]);
   });
 
   test("the tabs work by keyboard", async () => {
@@ -141,16 +188,17 @@ describe("converting", () => {
 
   test("curl, Python and TypeScript send the same request, whatever text is in it, with no secret written out", async () => {
     const hostile = 'it\'s "$(echo no)" `x` \\ ${HOME} é😀\n</script>';
+    const secret = 's3cret"a\\b';
     const request = {
       model: "m",
       input: hostile,
       store: false,
       metadata: { [hostile]: hostile },
-      tools: [entry({ server_description: hostile, authorization: "s3cret" })],
+      tools: [entry({ server_description: hostile, authorization: secret })],
     };
     await open();
     await write(request);
-    const env = { OCI_BASE_URL: provider.url, OCI_API_KEY: "key", OCI_PROJECT: "p", CRM_TOKEN: "s3cret" };
+    const env = { OCI_BASE_URL: provider.url, OCI_API_KEY: "key", OCI_PROJECT: "p", CRM_TOKEN: secret };
     for (const [format, command, args] of [
       ["curl", "sh", []],
       ["Python", await python(), []],
@@ -173,7 +221,85 @@ describe("converting", () => {
   });
 });
 
+test("the snippets for a streamed request print its events, and curl stops at an unset secret", async () => {
+  await open();
+  await write({ model: "m", stream: true, tools: [entry({ authorization: { env: "CRM_TOKEN" } })] });
+  await sees("Change it to one that OCI has");
+  provider.reset(() => responseStream([message("Streamed")]));
+  const env = { OCI_BASE_URL: provider.url, OCI_API_KEY: "key", OCI_PROJECT: "p", CRM_TOKEN: "token" };
+  const snippet = async (format) => choose("As", format).then(() => page.locator(".snippet").textContent());
+  expect(await succeed(await python(), [], { input: await snippet("Python"), env })).toContain("Streamed");
+  expect(
+    await succeed("node", ["--input-type=module"], { input: await snippet("TypeScript"), env }),
+  ).toContain("Streamed");
+  const unset = await execute("sh", [], { input: await snippet("curl"), env: { ...env, CRM_TOKEN: "" } });
+  expect([unset.stderr, provider.requests.length]).toEqual([expect.stringContaining("CRM_TOKEN"), 2]);
+});
+
+describe("the probe's table", () => {
+  test("changes only the tool that was clicked, and outlives a typo", async () => {
+    await open();
+    const fields = JSON.stringify(entry({ require_approval: "always" })).slice(1, -1);
+    await write(`{${fields},\n"allowed_tools": [\n// ours\n"get_customer",\n"unlisted"\n]}`);
+    await probeDemo();
+    await sees("crm has no tool named unlisted");
+    await page.keyboard.press("Escape");
+    await editor().press("x");
+    await editor().press("Backspace");
+    await level("get_customer", "runs").click();
+    await level("roll_dice", "asks").click();
+    await sees('"roll_dice"', editor());
+    expect(await written()).toContain("// ours");
+    expect(parse(await written())).toMatchObject({
+      allowed_tools: ["get_customer", "unlisted", "roll_dice"],
+      require_approval: { never: { tool_names: ["get_customer"] } },
+    });
+  });
+
+  test("keeps a toolset's other settings, and its listing lets a deny-list run", async () => {
+    await open();
+    await choose("Provider", "Anthropic");
+    const toolset = {
+      type: "mcp_toolset",
+      mcp_server_name: "crm",
+      configs: { roll_dice: { defer_loading: true } },
+    };
+    await write([{ type: "url", name: "crm", url: entry().server_url }, toolset]);
+    await probeDemo();
+    expect(await level("change_plan", "asks").isDisabled()).toBe(true);
+    await level("change_plan", "hidden").click();
+    await sees('"enabled": false', editor());
+    expect(parse(await written())[1].configs).toEqual({
+      ...toolset.configs,
+      change_plan: { enabled: false },
+    });
+    await click("Run", "tab");
+    await sees("the relay asks before each tool of crm but get_customer, roll_dice");
+    await click("Send");
+    await sees("Example Customer");
+  });
+
+  test("says when a provider can only ask for all tools or none", async () => {
+    await open();
+    await choose("Provider", "Groq");
+    await write(entry());
+    await probeDemo();
+    await level("roll_dice", "asks").click();
+    await sees("every tool changed");
+    expect(parse(await written()).require_approval).toBe("always");
+  });
+});
+
 describe("running", () => {
+  test("a relay's address is checked before it is tried", async () => {
+    await open();
+    await click("Run", "tab");
+    await page.getByText(/^Relay: http/).click();
+    await page.getByLabel("Relay URL").fill("relay.example.com");
+    await click("Connect");
+    await sees("Give a whole URL");
+    await sees("Relay: not connected");
+  });
   test("setting a tool to asks edits the config and takes effect; Deny and Stop work", async () => {
     await open();
     await write([entry(), entry({ server_label: "hr", server_url: "https://hr.example.com/mcp" })]);

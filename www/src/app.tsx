@@ -14,14 +14,29 @@ import { ProbePanel } from "./probe-panel.tsx";
 import { RunPanel } from "./run-panel.tsx";
 import { sharedConfig } from "./share.ts";
 import { Tabs } from "./tabs.tsx";
+import { useProbes } from "./use-probes.ts";
+
+const ALL_EXAMPLES = Object.values(EXAMPLES).flat();
 
 export function App(): JSX.Element {
   const [config, setConfig] = useState<Config>(() => sharedConfig() ?? FIRST_EXAMPLE);
   const [dialog, setDialog] = useState<"add" | "share">();
   const editor = useRef<EditorHandle>(null);
   const { text, target } = config;
-  const { diagnostics } = useMemo(() => check(text, { target }), [text, target]);
+  const probes = useProbes(config);
+  const { listings } = probes;
+  const probed = useMemo(() => ({ text, target, listings }), [text, target, listings]);
+  const { diagnostics } = useMemo(() => check(text, { target, listings }), [probed]);
   const setText = (text: string) => setConfig(({ target }) => ({ text, target }));
+  const example = ALL_EXAMPLES.find((each) => each.text === text && each.target === target);
+
+  // Nothing is stored, so a reload would lose the edits.
+  useEffect(() => {
+    if (example || text === sharedConfig()?.text) return;
+    const warn = (event: Event) => event.preventDefault();
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, [example, text]);
 
   useEffect(() => {
     const follow = () => setConfig((current) => sharedConfig() ?? current);
@@ -49,24 +64,28 @@ export function App(): JSX.Element {
               options={TARGETS}
               onChange={(target) => setConfig({ text, target })}
             />
-            <ExamplePicker onPick={setConfig} />
+            <ExamplePicker name={example?.name ?? ""} onPick={setConfig} />
             <button type="button" onClick={() => setDialog("add")}>
               Add a server
             </button>
           </div>
           <Editor handle={editor} config={config} diagnostics={diagnostics} onChange={setText} />
           <Problems
-            config={config}
+            config={probed}
             diagnostics={diagnostics}
-            onChange={setText}
+            onChange={(changed) => {
+              setConfig(changed);
+              // The button that was pressed goes away, and undo should work at once.
+              editor.current?.focus();
+            }}
             onJump={(range) => editor.current?.select(range)}
           />
         </section>
         <Tabs
           panels={{
-            Convert: <ConvertPanel config={config} onAdopt={setConfig} />,
-            Probe: <ProbePanel config={config} onChange={setText} />,
-            Run: <RunPanel config={config} />,
+            Convert: <ConvertPanel config={probed} onAdopt={setConfig} />,
+            Probe: <ProbePanel config={probed} probes={probes} onChange={setText} />,
+            Run: <RunPanel config={probed} />,
             Inspect: <InspectPanel />,
           }}
         />
@@ -79,20 +98,18 @@ export function App(): JSX.Element {
   );
 }
 
-function ExamplePicker({ onPick }: { onPick(config: Config): void }): JSX.Element {
-  const [name, setName] = useState("");
+function ExamplePicker({ name, onPick }: { name: string; onPick(config: Config): void }): JSX.Element {
   const pick = (picked: string) => {
-    const example = Object.values(EXAMPLES)
-      .flat()
-      .find((each) => each.name === picked);
-    setName(picked);
+    const example = ALL_EXAMPLES.find((each) => each.name === picked);
     if (example) onPick(example);
   };
   return (
     <div class="field">
       <label for="example">Example</label>
       <select id="example" value={name} onChange={(event) => pick(event.currentTarget.value)}>
-        <option value="">Choose…</option>
+        <option value="" disabled>
+          Choose…
+        </option>
         {Object.entries(EXAMPLES).map(([group, examples]) => (
           <optgroup key={group} label={group}>
             {examples.map((example) => (

@@ -1,4 +1,4 @@
-import type { Target } from "mcpwire";
+import type { Diagnostic, Listings, Target } from "mcpwire";
 
 export type AnyTarget = Target | "relay";
 
@@ -6,6 +6,11 @@ export type AnyTarget = Target | "relay";
 export interface Config {
   text: string;
   target: AnyTarget;
+}
+
+/** With the tools of each of its servers that has been probed. */
+export interface ProbedConfig extends Config {
+  listings: Listings;
 }
 
 export const TARGETS: Record<AnyTarget, string> = {
@@ -22,6 +27,21 @@ export const TARGETS: Record<AnyTarget, string> = {
 
 export function isTarget(name: string | null): name is AnyTarget {
   return name !== null && Object.hasOwn(TARGETS, name);
+}
+
+export function isUnreadable(diagnostics: Diagnostic[]): boolean {
+  return diagnostics.some(({ code }) => code === "invalid-json" || code === "input-too-large");
+}
+
+export function isDesktopFile(diagnostics: Diagnostic[]): boolean {
+  return diagnostics.some(({ code }) => code === "desktop-config");
+}
+
+/** The page has a checkbox where the library has an option. */
+export function forThePage(message: string): string {
+  return message
+    .replace("; or accept it with `allow_widening`", "")
+    .replace("pass the server's listing", "probe the server");
 }
 
 export function pretty(value: unknown): string {

@@ -3,6 +3,7 @@
 import type { Diagnostic } from "mcpwire";
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId, useState } from "preact/hooks";
+import { forThePage } from "./config.ts";
 
 interface SelectProps<T extends string> {
   label: string;
@@ -97,17 +98,31 @@ export function Note({
   );
 }
 
+/** A place that is always there, so that a screen reader announces what appears in it. */
+export function Alert({ problem }: { problem: string | undefined }): JSX.Element {
+  return (
+    <div role="alert">
+      {problem && (
+        <Note tone="error">
+          <Prose text={problem} />
+        </Note>
+      )}
+    </div>
+  );
+}
+
 export function Notes({ diagnostics }: { diagnostics: Diagnostic[] }): JSX.Element {
   const labels: Record<string, string> = {
     "access-widened": "widens",
     "setting-lost": "lost",
     "setting-changed": "changed",
   };
+  const distinct = [...new Map(diagnostics.map((found) => [found.message, found])).values()];
   return (
     <>
-      {diagnostics.slice(0, 50).map(({ code, severity, message }, index) => (
-        <Note key={index} tone={severity} label={labels[code]}>
-          <Prose text={message} />
+      {distinct.slice(0, 50).map(({ code, severity, message }) => (
+        <Note key={message} tone={severity} label={labels[code]}>
+          <Prose text={forThePage(message)} />
         </Note>
       ))}
     </>

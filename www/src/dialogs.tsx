@@ -1,9 +1,9 @@
 import { check, redact, type Server } from "mcpwire";
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, JSX, TargetedSubmitEvent } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Config, messageOf } from "./config.ts";
-import { CopyButton, Note, Prose, Select, TextField } from "./controls.tsx";
-import { addServer } from "./editor/rewrite.ts";
+import { type Config, isUnreadable, messageOf, TARGETS } from "./config.ts";
+import { Alert, CopyButton, Note, Select, TextField } from "./controls.tsx";
+import { addServer, canAsk } from "./editor/rewrite.ts";
 import { shareLink } from "./share.ts";
 
 interface Props {
@@ -35,16 +35,16 @@ function Dialog({
 
 export function ShareDialog({ config, onClose }: Props): JSX.Element {
   const link = shareLink(config);
-  const isUnreadable = check(config.text).diagnostics.some(
-    ({ code }) => code === "invalid-json" || code === "input-too-large",
-  );
   return (
     <Dialog title="Share this config" onClose={onClose}>
-      {isUnreadable ? (
+      {isUnreadable(check(config.text).diagnostics) ? (
         <Note tone="error">Fix the JSON first. In broken text, secrets cannot be found reliably.</Note>
       ) : (
         <>
-          <p class="quiet">The link holds the config below, with its secrets masked. Nothing is uploaded.</p>
+          <p class="quiet">
+            The link holds the config below, with its credentials masked and its prompts as written. Nothing
+            is uploaded.
+          </p>
           <div class="bar">
             <label class="field wide">
               Link
@@ -66,15 +66,16 @@ export function AddServerDialog({
   onChange,
   onClose,
 }: Props & { onChange(text: string): void }): JSX.Element {
+  const asks = canAsk(config.target);
   const [form, setForm] = useState({ name: "", url: "", variable: "", tools: "" });
-  const [approval, setApproval] = useState<keyof typeof APPROVALS>("always");
+  const [approval, setApproval] = useState<keyof typeof APPROVALS>(asks ? "always" : "never");
   const [problem, setProblem] = useState<string>();
   const bind = (key: keyof typeof form) => ({
     value: form[key],
     onInput: (value: string) => setForm({ ...form, [key]: value }),
   });
 
-  function submit(event: Event): void {
+  function submit(event: TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
     const tools = form.tools.split(/[\s,]+/).filter(Boolean);
     const server: Server = {
@@ -86,7 +87,8 @@ export function AddServerDialog({
     if (tools.length > 0) server.allowed_tools = tools;
     try {
       onChange(addServer(config, server));
-      onClose();
+      // Closing, unlike unmounting, gives the focus back.
+      event.currentTarget.closest("dialog")?.close();
     } catch (error) {
       setProblem(messageOf(error));
     }
@@ -103,19 +105,19 @@ export function AddServerDialog({
           {...bind("variable")}
         />
         <TextField label="Only these tools (optional)" placeholder="search, fetch" {...bind("tools")} />
-        <Select
-          label="When the model calls a tool"
-          value={approval}
-          options={APPROVALS}
-          onChange={setApproval}
-        />
-        <div role="alert">
-          {problem && (
-            <Note tone="error">
-              <Prose text={problem} />
-            </Note>
-          )}
-        </div>
+        {asks ? (
+          <Select
+            label="When the model calls a tool"
+            value={approval}
+            options={APPROVALS}
+            onChange={setApproval}
+          />
+        ) : (
+          <Note tone="warning">
+            {TARGETS[config.target]} cannot ask first, so its tools will run unasked.
+          </Note>
+        )}
+        <Alert problem={problem} />
         <button type="submit" class="primary">
           Add
         </button>

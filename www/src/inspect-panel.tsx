@@ -1,6 +1,6 @@
 import { readStream, type Snapshot, type StreamEvent } from "mcpwire/stream";
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { pretty } from "./config.ts";
 import { TextField } from "./controls.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -46,6 +46,15 @@ export function InspectPanel(): JSX.Element {
     void (file ? inspect(file) : inspectText(data?.getData("text") ?? ""));
   }
 
+  // A file that misses the box would replace the page.
+  useEffect(() => {
+    const panel = document.getElementById("panel-Inspect");
+    const listening = new AbortController();
+    panel?.addEventListener("dragover", (event) => event.preventDefault(), listening);
+    panel?.addEventListener("drop", (event) => take(event, event.dataTransfer), listening);
+    return () => listening.abort();
+  }, []);
+
   return (
     <>
       <label class="field">
@@ -55,7 +64,6 @@ export function InspectPanel(): JSX.Element {
           spellcheck={false}
           placeholder={'data: {"type":"response.created", …}'}
           onPaste={(event) => take(event, event.clipboardData)}
-          onDrop={(event) => take(event, event.dataTransfer)}
           onInput={(event) => inspectText(event.currentTarget.value)}
         />
       </label>
@@ -84,7 +92,9 @@ function RawEvents({ events }: { events: StreamEvent[] }): JSX.Element {
   const matching = [...events.keys()].filter((index) => String(events[index]?.type).includes(filter));
   return (
     <>
-      <h2>{events.length.toLocaleString("en")} raw events</h2>
+      <h2>
+        {events.length.toLocaleString("en")} raw event{events.length === 1 ? "" : "s"}
+      </h2>
       <div class="bar">
         <TextField
           label="Filter by type"
@@ -111,7 +121,7 @@ function RawEvents({ events }: { events: StreamEvent[] }): JSX.Element {
             onToggle={({ currentTarget }) => currentTarget.open && setOpened(index)}
           >
             <summary>
-              <span class="quiet">{index + 1}</span> <code>{String(events[index]?.type)}</code>
+              <span class="quiet">{index + 1}</span> <code>{String(events[index]?.type ?? "(no type)")}</code>
             </summary>
             {opened === index && <pre>{pretty(events[index]).slice(0, 100_000)}</pre>}
           </details>

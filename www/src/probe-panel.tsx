@@ -1,22 +1,26 @@
-import { type Permission, type ProbeResult, permissions, probe, readServers, type Server } from "mcpwire";
+import { type McpTool, type Permission, type ProbeResult, probe, readServers, type Server } from "mcpwire";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { type Config, messageOf } from "./config.ts";
-import { Note, Notes, Prose, TextField } from "./controls.tsx";
-import { setPermissions } from "./editor/rewrite.ts";
+import { messageOf, type ProbedConfig, TARGETS } from "./config.ts";
+import { Alert, Note, Notes, Prose, TextField } from "./controls.tsx";
+import { canAsk } from "./editor/rewrite.ts";
+import { accessAt, setAccess } from "./editor/set-access.ts";
 import { local } from "./local.ts";
+import { keyOf, type Probes } from "./use-probes.ts";
 
 const LEVELS = ["hidden", "asks", "runs"] as const;
 const EXAMPLE_URL = "https://crm.example.com/mcp";
 
 interface Props {
-  config: Config;
+  config: ProbedConfig;
+  probes: Probes;
   onChange(text: string): void;
 }
 
-export function ProbePanel({ config, onChange }: Props): JSX.Element {
-  const { servers } = useMemo(() => readServers(config.text, { target: config.target }), [config]);
-  if (servers.length === 0)
+export function ProbePanel(props: Props): JSX.Element {
+  const { config } = props;
+  const read = useMemo(() => readServers(config.text, { target: config.target }), [config]);
+  if (read.servers.length === 0)
     return (
       <p class="quiet">
         When the config has a server and no errors, you can connect to it here and see its tools.
@@ -24,28 +28,28 @@ export function ProbePanel({ config, onChange }: Props): JSX.Element {
     );
   return (
     <>
-      {servers.slice(0, 50).map(({ path, server }) => (
-        // A result, and a secret that was typed in, belong to one address.
+      {read.servers.slice(0, 50).map((found) => (
         <ServerProbe
-          key={JSON.stringify([path, server.server_label, server.server_url])}
-          path={path}
-          server={server}
-          config={config}
-          onChange={onChange}
+          key={found.path + keyOf(found.server)}
+          {...props}
+          {...found}
+          isEditable={read.target !== null}
         />
       ))}
     </>
   );
 }
 
-function ServerProbe({
-  path,
-  server,
-  config,
-  onChange,
-}: Props & { path: string; server: Server }): JSX.Element {
-  const [env, setEnv] = useState<Record<string, string>>({});
-  const [result, setResult] = useState<ProbeResult>();
+interface ServerProps extends Props {
+  path: string;
+  server: Server;
+  /** False in a desktop client's file. */
+  isEditable: boolean;
+}
+
+function ServerProbe(props: ServerProps): JSX.Element {
+  const { server, config, probes } = props;
+  const { env, result } = probes.of(server);
   const [attempt, setAttempt] = useState<AbortController>();
   useEffect(() => () => attempt?.abort(), [attempt]);
 
@@ -56,24 +60,27 @@ function ServerProbe({
     secrets.flatMap((secret) => (secret && typeof secret === "object" ? [secret.env] : [])),
   );
 
-  async function start(): Promise<void> {
+  async function start(event: Event): Promise<void> {
+    event.preventDefault();
+    if (attempt) return;
     const controller = new AbortController();
     setAttempt(controller);
     const probed = demoUrl
       ? { ...server, server_url: demoUrl, authorization: undefined, headers: undefined }
       : server;
-    const target = demoUrl || config.target === "relay" ? undefined : config.target;
-    setResult(await probe(probed, { target, env, signal: controller.signal }).catch(() => undefined));
+    const options = { target: demoUrl ? "relay" : config.target, env, signal: controller.signal } as const;
+    probes.update(server, { result: await probe(probed, options).catch(() => undefined) });
     setAttempt(undefined);
   }
 
+  // The editor reports unknown tools itself, and keeps up with edits.
   const isNews = ({ code, message }: ProbeResult["diagnostics"][number]) =>
-    !(demoUrl && code === "unreachable-url") && !result?.steps.some(({ detail }) => detail === message);
+    code !== "unknown-tool" && !result?.steps.some(({ detail }) => detail === message);
   return (
-    <article class="stack">
+    <form class="stack" onSubmit={start}>
       <div class="bar">
         <h2>{server_label}</h2>
-        <button type="button" class="primary" disabled={attempt !== undefined} onClick={start}>
+        <button type="submit" class="primary" aria-disabled={attempt !== undefined}>
           {attempt ? "Probing…" : demoUrl ? "Probe the demo server" : "Probe"}
         </button>
       </div>
@@ -89,7 +96,7 @@ function ServerProbe({
           isSecret
           label={`Value of ${name} (kept only in this tab's memory)`}
           value={env[name] ?? ""}
-          onInput={(value) => setEnv({ ...env, [name]: value })}
+          onInput={(value) => probes.update(server, { env: { ...env, [name]: value } })}
         />
       ))}
       <div aria-live="polite">
@@ -100,44 +107,28 @@ function ServerProbe({
         ))}
         {result && <Notes diagnostics={result.diagnostics.filter(isNews)} />}
       </div>
-      {result && result.tools.length > 0 && (
-        <ToolTable
-          path={path}
-          label={server_label}
-          tools={result.tools}
-          config={config}
-          onChange={onChange}
-        />
-      )}
-    </article>
+      {result && result.tools.length > 0 && <ToolTable {...props} tools={result.tools} />}
+    </form>
   );
 }
 
 function ToolTable({
   path,
-  label,
   tools,
   config,
+  isEditable,
   onChange,
-}: Props & { path: string; label: string; tools: ProbeResult["tools"] }): JSX.Element {
-  const [problem, setProblem] = useState<string>();
-  const read = readServers(config.text, { target: config.target, listings: { [label]: tools } });
-  const server = read.servers.find((found) => found.path === path)?.server;
-  const current = server ? permissions(server, tools) : [];
+}: ServerProps & { tools: McpTool[] }): JSX.Element {
+  const [{ problem, notice }, setOutcome] = useState<{ problem?: string; notice?: string }>({});
+  const asks = !isEditable || canAsk(config.target);
 
-  function change(changed: Permission): void {
+  function change(wanted: Permission): void {
     try {
-      onChange(
-        setPermissions(
-          config,
-          path,
-          label,
-          current.map((each) => (each.name === changed.name ? changed : each)),
-        ),
-      );
-      setProblem(undefined);
+      const { text, notice } = setAccess(config, path, wanted);
+      onChange(text);
+      setOutcome({ notice });
     } catch (error) {
-      setProblem(`${messageOf(error)} The config is unchanged.`);
+      setOutcome({ problem: `${messageOf(error)} The config is unchanged.` });
     }
   }
 
@@ -151,19 +142,20 @@ function ToolTable({
           </tr>
         </thead>
         <tbody>
-          {current.map(({ name, access }, index) => (
+          {accessAt(config, path)?.tools.map(({ name, access }, index) => (
             <tr key={index}>
               <td>
                 <code>{name}</code> <span class="quiet">{JSON.stringify(tools[index]).length} bytes</span>
                 <p class="quiet">{tools[index]?.description}</p>
               </td>
               <td>
-                <fieldset class="levels" aria-label={name} disabled={read.target === null}>
+                <fieldset class="levels" aria-label={name} disabled={!isEditable}>
                   {LEVELS.map((level) => (
                     <button
                       key={level}
                       type="button"
                       aria-pressed={level === access}
+                      disabled={level === "asks" && !asks}
                       onClick={() => change({ name, access: level })}
                     >
                       {level}
@@ -175,13 +167,9 @@ function ToolTable({
           ))}
         </tbody>
       </table>
-      <div role="alert">
-        {problem && (
-          <Note tone="error">
-            <Prose text={problem} />
-          </Note>
-        )}
-      </div>
+      {!asks && <p class="quiet">{TARGETS[config.target]} cannot ask before a tool runs.</p>}
+      <div role="status">{notice && <Note tone="warning">{notice}</Note>}</div>
+      <Alert problem={problem} />
     </>
   );
 }

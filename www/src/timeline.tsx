@@ -7,6 +7,9 @@ import { Note, Prose } from "./controls.tsx";
 
 const PAGE = 100;
 const LONGEST_TEXT = 20_000;
+/** Longer arguments or results would bury the answer. */
+const LONGEST_DATA = 600;
+const OVER_EARLY: Snapshot["status"][] = ["cancelled", "failed", "truncated"];
 
 const STATUS_TONES = {
   completed: "ok",
@@ -26,7 +29,8 @@ interface Props {
 
 export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
   const [shown, setShown] = useState(PAGE);
-  const { output, status, error, warnings, usage } = snapshot;
+  const { status, error, warnings, usage } = snapshot;
+  const output = withTextJoined(snapshot.output);
   const [lists, calls] = [snapshot.tool_lists.values(), snapshot.mcp_calls.values()];
 
   function describe(item: Snapshot["output"][number]): ComponentChildren {
@@ -41,7 +45,8 @@ export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
         </Row>
       );
     }
-    if (call) return <Call call={call} duration={durations?.get(call.id)} />;
+    if (call)
+      return <Call call={call} duration={durations?.get(call.id)} isCut={OVER_EARLY.includes(status)} />;
     if (item.type === "mcp_approval_request") return <Request approval={item} decide={decide} />;
     if (item.type === "message" || item.type === "text")
       return (
@@ -60,7 +65,10 @@ export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
     return (
       item.type !== "mcp_tool_result" && (
         <Row label="item">
-          <code>{String(item.type)}</code>
+          <code>{String(item.type)}</code> {typeof item.name === "string" && <b>{item.name}</b>}
+          {(item.arguments ?? item.input) !== undefined && (
+            <Text shown={LONGEST_DATA} text={asText(item.arguments ?? item.input)} />
+          )}
         </Row>
       )
     );
@@ -100,6 +108,20 @@ export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
   );
 }
 
+/** Anthropic starts a new block at each citation. */
+function withTextJoined(output: Snapshot["output"]): Snapshot["output"] {
+  const joined: Snapshot["output"] = [];
+  for (const item of output) {
+    const goesOn = item.type === "text" && joined.at(-1)?.type === "text";
+    joined.push(goesOn ? { type: "text", text: textOf(joined.pop() ?? {}) + textOf(item) } : item);
+  }
+  return joined;
+}
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value ?? {});
+}
+
 function textOf(item: Record<string, unknown>): string {
   const parts: unknown[] = [item, item.summary, item.content].flat();
   const texts = parts.map((part) => Object(part).text ?? Object(part).refusal ?? Object(part).thinking);
@@ -116,13 +138,21 @@ function Row({ label, children }: { label: string; children: ComponentChildren }
 }
 
 /** Laying out megabytes of text would freeze the page. */
-function Text({ text, class: style }: { text: string; class?: string }): JSX.Element {
-  const [length, setLength] = useState(LONGEST_TEXT);
+function Text({
+  text,
+  class: style,
+  shown = LONGEST_TEXT,
+}: {
+  text: string;
+  class?: string;
+  shown?: number;
+}): JSX.Element {
+  const [length, setLength] = useState(shown);
   return (
     <>
       <pre class={style}>{text.slice(0, length)}</pre>
       {text.length > length && (
-        <button type="button" class="small" onClick={() => setLength(length * 2)}>
+        <button type="button" class="small" onClick={() => setLength(Math.max(length * 2, LONGEST_TEXT))}>
           Show more of {text.length} characters
         </button>
       )}
@@ -130,16 +160,18 @@ function Text({ text, class: style }: { text: string; class?: string }): JSX.Ele
   );
 }
 
-function Call({ call, duration }: { call: McpCall; duration: number | undefined }): JSX.Element {
+function Call({ call, duration, isCut }: { call: McpCall; duration?: number; isCut: boolean }): JSX.Element {
   return (
     <Row label="call">
       <b>{call.server_label}</b> <code>{call.name}</code>{" "}
       <span class="quiet">
-        {call.status.replace("_", " ")}
+        {isCut && call.status === "in_progress"
+          ? "interrupted, and may have run"
+          : call.status.replace("_", " ")}
         {duration !== undefined && ` in ${Math.round(duration)} ms`}
       </span>
-      <Text text={call.arguments} />
-      {call.output !== null && <Text class="result" text={call.output} />}
+      <Text shown={LONGEST_DATA} text={call.arguments} />
+      {call.output !== null && <Text class="result" shown={LONGEST_DATA} text={call.output} />}
       <Fault failure={call.error} />
     </Row>
   );
@@ -153,7 +185,7 @@ function Request({
   return (
     <Row label="asks">
       <b>{String(server_label)}</b> <code>{String(name)}</code>
-      <Text text={typeof input === "string" ? input : JSON.stringify(input ?? {})} />
+      <Text text={asText(input)} />
       {decide?.(String(id))}
     </Row>
   );

@@ -26,10 +26,12 @@ export function useRun(): [
       new Map<string, number>(),
       new Map<string, boolean>(),
     ];
+    let lastHeard = performance.now();
     const onApproval = ({ id }: { id: string }) =>
       new Promise<boolean>((resolve) => {
         const answer = (approve: boolean) => {
           answers.set(id, approve);
+          lastHeard = performance.now();
           update({ question: undefined });
           resolve(approve);
         };
@@ -44,11 +46,13 @@ export function useRun(): [
     try {
       for await (const snapshot of running.snapshots()) {
         for (const { id, status } of snapshot.mcp_calls) {
-          const since = began.get(id) ?? performance.now();
+          const isOver = ["completed", "failed"].includes(status);
+          // A quick call begins and ends in one chunk, some time after the chunk before it.
+          const since = began.get(id) ?? (isOver ? lastHeard : performance.now());
           began.set(id, since);
-          if (["completed", "failed"].includes(status) && !durations.has(id))
-            durations.set(id, performance.now() - since);
+          if (isOver && !durations.has(id)) durations.set(id, performance.now() - since);
         }
+        lastHeard = performance.now();
         update({ snapshot });
       }
     } catch {

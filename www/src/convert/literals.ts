@@ -84,12 +84,15 @@ const concatenated = ({ prefix, suffix }: Reference, variable: string) =>
   [prefix && quote(prefix), variable, suffix && quote(suffix)].filter(Boolean).join(" + ");
 const inShellQuotes = (text: string) => text.replaceAll("'", "'\\''");
 
+/** Defines what `SHELL` calls to put a variable's value inside a JSON string. */
+export const SHELL_ESCAPE = String.raw`escape() { printf %s "$1" | sed 's/[\\"]/\\&/g'; }`;
+
 /** JSON inside a shell's single quotes, which are left only to expand a variable. */
 export const SHELL: Language = {
   indent: "  ",
   string: (text) => inShellQuotes(quote(text)),
   reference: ({ env, prefix = "", suffix = "" }) =>
-    `${inShellQuotes(quote(prefix).slice(0, -1))}'"$${env}"'${inShellQuotes(quote(suffix).slice(1))}`,
+    `${inShellQuotes(quote(prefix).slice(0, -1))}'"$(escape "$${env}")"'${inShellQuotes(quote(suffix).slice(1))}`,
 };
 
 export const PYTHON: Language = {

@@ -1,9 +1,10 @@
-import { convert, readServers } from "mcpwire";
+import { readServers } from "mcpwire";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { type AnyTarget, type Config, pretty, TARGETS } from "../config.ts";
+import { type AnyTarget, type Config, type ProbedConfig, pretty, TARGETS } from "../config.ts";
 import { CopyButton, Note, Notes, Select } from "../controls.tsx";
 import { asCurl, asJson, asPython, asTypeScript, asWorker } from "./snippets.ts";
+import { useConversion } from "./use-conversion.tsx";
 
 const FORMATS = {
   json: "JSON",
@@ -14,64 +15,45 @@ const FORMATS = {
 };
 const REQUEST_WRITERS = { curl: asCurl, python: asPython, typescript: asTypeScript };
 
-export function ConvertPanel({
-  config,
-  onAdopt,
-}: {
-  config: Config;
+interface Props {
+  config: ProbedConfig;
   onAdopt(config: Config): void;
-}): JSX.Element {
-  const [chosen, setChosen] = useState<AnyTarget>("oci");
-  const [format, setFormat] = useState<keyof typeof FORMATS>("json");
-  // Consent to widen is for one config and one provider, and lapses when either changes.
-  const [consent, setConsent] = useState({ about: "", labels: [] as string[] });
-  const { text, target: from } = config;
-  const to = format === "worker" ? "relay" : chosen;
-  const about = JSON.stringify([text, from, to]);
-  const allow_widening = consent.about === about ? consent.labels : [];
+}
 
-  const {
-    body,
-    headers = {},
-    diagnostics,
-  } = useMemo(() => convert(text, { from, to, allow_widening }), [about, consent]);
-  const { servers } = useMemo(() => readServers(text, { target: from }), [text, from]);
-  const widened = servers
-    .map(({ server }) => server.server_label)
-    .filter((label) =>
-      diagnostics.some(
-        ({ code, message }) => code === "access-widened" && message.startsWith(`\`${label}\``),
-      ),
-    );
-  const toggle = (label: string) =>
-    setConsent({
-      about,
-      labels: allow_widening.includes(label)
-        ? allow_widening.filter((other) => other !== label)
-        : [...allow_widening, label],
-    });
+export function ConvertPanel({ config, onAdopt }: Props): JSX.Element {
+  const [provider, setProvider] = useState<Exclude<AnyTarget, "relay">>("oci");
+  const [isRelay, setIsRelay] = useState(false);
+  const [format, setFormat] = useState<keyof typeof FORMATS>("json");
+  const to = isRelay ? "relay" : provider;
+  const [{ body, headers = {}, diagnostics }, choices] = useConversion(config, to);
+  const { servers } = useMemo(() => readServers(config.text, { target: config.target }), [config]);
+
+  // A worker is only for the relay, and a request only for a provider.
+  function chooseTarget(target: AnyTarget): void {
+    setIsRelay(target === "relay");
+    if (target !== "relay") setProvider(target);
+    if (target === "relay" || format === "worker") setFormat("json");
+  }
+
+  function chooseFormat(chosen: keyof typeof FORMATS): void {
+    setFormat(chosen);
+    if (chosen !== "json") setIsRelay(chosen === "worker");
+  }
 
   function write(body: object): string {
     if (format === "json") return asJson(body);
-    return to === "relay" || format === "worker"
+    return format === "worker"
       ? asWorker(body)
-      : REQUEST_WRITERS[format]({ target: to, body, headers });
+      : REQUEST_WRITERS[format]({ target: provider, body, headers });
   }
   const snippet = body && write(body);
+  const changesVendor = to.split("-")[0] !== config.target.split("-")[0];
 
   return (
     <>
       <div class="bar">
-        <Select
-          label="Convert to"
-          value={to}
-          options={TARGETS}
-          onChange={(target) => {
-            setChosen(target);
-            if (format === "worker") setFormat("json");
-          }}
-        />
-        <Select label="As" value={format} options={FORMATS} onChange={setFormat} />
+        <Select label="Convert to" value={to} options={TARGETS} onChange={chooseTarget} />
+        <Select label="As" value={format} options={FORMATS} onChange={chooseFormat} />
         {snippet && <CopyButton text={snippet} />}
         {body && (
           <button type="button" onClick={() => onAdopt({ text: `${pretty(body)}\n`, target: to })}>
@@ -88,12 +70,12 @@ export function ConvertPanel({
         <Notes diagnostics={diagnostics} />
       )}
       {body && diagnostics.length === 0 && <Note tone="ok">Nothing is lost.</Note>}
-      {widened.map((label) => (
-        <label key={label} class="choice">
-          <input type="checkbox" checked={allow_widening.includes(label)} onChange={() => toggle(label)} />
-          Let the model do more with <code>{label}</code> than the original allows
-        </label>
-      ))}
+      {changesVendor && body && "model" in body && (
+        <Note tone="info" label="kept">
+          The model is still <code>{String(body.model)}</code>. Change it to one that {TARGETS[to]} has.
+        </Note>
+      )}
+      {choices}
       {snippet && <pre class="snippet">{snippet}</pre>}
       {format === "json" &&
         Object.entries(headers).map(([name, value]) => (

@@ -2,7 +2,16 @@
 
 import type { Target } from "mcpwire";
 import { pretty } from "../config.ts";
-import { literal, PYTHON, Reference, SHELL, type Tree, TYPESCRIPT, withReferences } from "./literals.ts";
+import {
+  literal,
+  PYTHON,
+  Reference,
+  SHELL,
+  SHELL_ESCAPE,
+  type Tree,
+  TYPESCRIPT,
+  withReferences,
+} from "./literals.ts";
 
 interface Api {
   key: string;
@@ -71,13 +80,13 @@ function prepare({ target, body, headers }: Converted) {
     "agent" in body && !("agent_id" in body)
       ? { agent: { model: "gpt-5.4", ...(body.agent as object) } }
       : {};
-  const isWhole = "model" in body || "input" in body || "environment" in body;
   const sdk = target === "anthropic" ? "Anthropic" : "OpenAI";
   return {
     ...api,
     sdk,
     key: new Reference(api.key),
-    request: withReferences({ ...(isWhole ? {} : api.starter), ...body, ...agent }),
+    request: withReferences({ ...api.starter, ...body, ...agent }),
+    isStreamed: "stream" in body && body.stream === true,
     headers: { ...api.headers, ...headers },
   };
 }
@@ -100,11 +109,20 @@ export function asCurl(converted: Converted): string {
     ...headers,
   };
   const flags = Object.entries(all).map(([name, value]) => `-H "${name}: ${expand(value)}"`);
-  return [`curl "${expand(base)}${path}"`, ...flags, `-d '${literal(request, SHELL, "  ")}'`].join(" \\\n  ");
+  const data = `-d '${literal(request, SHELL, "  ")}'`;
+  const curl = [`curl "${expand(base)}${path}"`, ...flags, data].join(" \\\n  ");
+  const inBody = variablesIn(request);
+  const guards = [...new Set([...variablesIn([base, all]), ...inBody])].map((name) => `"\${${name}:?}"`);
+  return [...(inBody.length > 0 ? [SHELL_ESCAPE] : []), `: ${guards.join(" ")} &&`, curl].join("\n");
+}
+
+function variablesIn(tree: Tree): string[] {
+  if (tree instanceof Reference) return [tree.env];
+  return typeof tree === "object" && tree !== null ? Object.values(tree).flatMap(variablesIn) : [];
 }
 
 export function asPython(converted: Converted): string {
-  const { sdk, base, key, method, request, headers } = prepare(converted);
+  const { sdk, base, key, method, request, headers, isStreamed } = prepare(converted);
   const write = (tree: Tree) => literal(tree, PYTHON);
   const extra = Object.keys(headers).length > 0 ? `, extra_headers=${write(headers)}` : "";
   return `import os
@@ -113,25 +131,27 @@ from ${sdk.toLowerCase()} import ${sdk}
 
 client = ${sdk}(api_key=${write(key)}, base_url=${write(base)})
 request = ${write(request)}
-print(client.${method}(**request${extra}))
+reply = client.${method}(**request${extra})
+${isStreamed ? "for event in reply:\n    print(event)" : "print(reply)"}
 `;
 }
 
 export function asTypeScript(converted: Converted): string {
-  const { sdk, base, key, method, request, headers } = prepare(converted);
+  const { sdk, base, key, method, request, headers, isStreamed } = prepare(converted);
   const write = (tree: Tree) => literal(tree, TYPESCRIPT);
   const extra = Object.keys(headers).length > 0 ? `, ${write({ headers })}` : "";
   return `import ${sdk} from "${sdk === "OpenAI" ? "openai" : "@anthropic-ai/sdk"}";
 
 const client = new ${sdk}(${write({ apiKey: key, baseURL: base })});
 const reply = await client.${method}(${write(request)}${extra});
-console.log(reply);
+${isStreamed ? "for await (const event of reply) console.log(event);" : "console.log(reply);"}
 `;
 }
 
 export function asWorker(relayConfig: object): string {
   return `// Bind RelayStore as the SQLite Durable Object RELAY_STORE, and set each
-// variable below with \`wrangler secret put\`.
+// variable below with \`wrangler secret put\`. To call it from a web page,
+// such as this one, add \`origins: ["${location.origin}"]\`.
 import { createRelay, RelayStore } from "mcpwire/worker";
 
 export { RelayStore };

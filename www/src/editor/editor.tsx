@@ -1,8 +1,13 @@
-import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, StreamLanguage } from "@codemirror/language";
 import { jsonld } from "@codemirror/legacy-modes/mode/javascript";
-import { lintKeymap, type Diagnostic as Mark, setDiagnostics } from "@codemirror/lint";
+import { type Diagnostic as Mark, nextDiagnostic, setDiagnostics } from "@codemirror/lint";
 import { EditorView, hoverTooltip, keymap, lineNumbers } from "@codemirror/view";
 import type { Diagnostic, Range } from "mcpwire";
 import type { JSX, Ref } from "preact";
@@ -12,6 +17,7 @@ import { complete, hover } from "./schema-help.ts";
 import { theme } from "./theme.ts";
 
 export interface EditorHandle {
+  focus(): void;
   select(range: Range): void;
 }
 
@@ -47,7 +53,13 @@ export function Editor(props: Props): JSX.Element {
           indentOnInput(),
           EditorView.lineWrapping,
         ],
-        keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...lintKeymap]),
+        keymap.of([
+          ...closeBracketsKeymap,
+          ...defaultKeymap,
+          ...historyKeymap,
+          { key: "Tab", run: acceptCompletion },
+          { key: "F8", run: nextDiagnostic },
+        ]),
         autocompletion({
           icons: false,
           override: [(context) => complete(latest.current.config.target, context)],
@@ -69,12 +81,18 @@ export function Editor(props: Props): JSX.Element {
     const editor = view.current;
     if (!editor) return;
     const { text } = props.config;
-    if (text !== editor.state.doc.toString())
-      editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: text } });
-    editor.dispatch(setDiagnostics(editor.state, props.diagnostics.map(toMark)));
+    const shown = editor.state.doc.toString();
+    if (text !== shown) editor.dispatch({ changes: difference(shown, text) });
+    editor.dispatch(
+      setDiagnostics(
+        editor.state,
+        props.diagnostics.map((found) => toMark(found, text)),
+      ),
+    );
   }, [props.diagnostics]);
 
   useImperativeHandle(props.handle, () => ({
+    focus: () => view.current?.focus(),
     select({ start, end }) {
       view.current?.dispatch({ selection: { anchor: end, head: start }, scrollIntoView: true });
       view.current?.focus();
@@ -82,6 +100,15 @@ export function Editor(props: Props): JSX.Element {
   }));
 
   return <div class="editor" ref={host} />;
+}
+
+/** Replacing only what differs leaves the caret and the scroll position where they were. */
+function difference(before: string, after: string): { from: number; to: number; insert: string } {
+  const shared = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shared && before[head] === after[head]) head++;
+  while (head + tail < shared && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return { from: head, to: before.length - tail, insert: after.slice(head, after.length - tail) };
 }
 
 /** Left to itself, Chromium joins the lines with an inline style, which the CSP reports. */
@@ -93,14 +120,19 @@ function replaceAcrossLines({ inputType, data }: InputEvent, view: EditorView): 
   return true;
 }
 
-function toMark({ range = { start: 0, end: 0 }, severity, message, code, fix }: Diagnostic): Mark {
+function toMark(
+  { range = { start: 0, end: 0 }, severity, message, code, fix }: Diagnostic,
+  text: string,
+): Mark {
+  // A finding about a whole object would otherwise underline all of its lines.
+  const lineEnd = text.indexOf("\n", range.start);
   const changes = fix?.edits.map(({ range, text }) => ({ from: range.start, to: range.end, insert: text }));
   const actions = fix
     ? [{ name: fix.title.replaceAll("`", ""), apply: (view: EditorView) => view.dispatch({ changes }) }]
     : [];
   return {
     from: range.start,
-    to: range.end,
+    to: lineEnd < 0 ? range.end : Math.min(range.end, lineEnd),
     severity,
     message: message.replaceAll("`", ""),
     source: code,

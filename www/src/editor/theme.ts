@@ -20,6 +20,8 @@ export const theme = [
     },
     ".cm-tooltip-autocomplete ul li[aria-selected]": { background: "var(--accent)", color: "var(--page)" },
     ".cm-diagnosticAction": { background: "var(--accent)", color: "var(--page)", padding: "2px 8px" },
+    // In a narrow window, CodeMirror lays an option's help over the options below it.
+    ".cm-completionInfo-left-narrow, .cm-completionInfo-right-narrow": { top: "100% !important" },
     ".help": { padding: "6px 10px" },
   }),
   syntaxHighlighting(

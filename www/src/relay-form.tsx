@@ -1,0 +1,83 @@
+import type { Server } from "mcpwire";
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { messageOf } from "./config.ts";
+import { Alert, TextField } from "./controls.tsx";
+import { local } from "./local.ts";
+
+const TIMEOUT_MS = 10_000;
+
+/** A relay that has answered `GET /v1/relay`. */
+export interface Connection {
+  url: string;
+  token: string;
+  models: string[] | null;
+  servers: Pick<Server, "server_label" | "require_approval">[];
+}
+
+async function connect(address: string, token: string): Promise<Connection> {
+  const url = address.replace(/(\/v1)?\/*$/, "");
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+    throw new Error("Give a whole URL, such as `https://relay.example.com`.");
+  if (/[^ -~]/.test(token)) throw new Error("The token has a character that a header cannot carry.");
+  const reply = await fetch(`${url}/v1/relay`, {
+    headers: { authorization: `Bearer ${token}` },
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch(({ name }) => {
+    throw new Error(
+      name === "TimeoutError"
+        ? `The relay did not answer within ${TIMEOUT_MS / 1000} seconds.`
+        : `The relay cannot be reached. Check its URL, and that \`${location.origin}\` is in its \`origins\`.`,
+    );
+  });
+  const body = await reply.json().catch(() => undefined);
+  if (!Array.isArray(body?.servers)) throw new Error(body?.error?.message ?? "This is not an mcpwire relay.");
+  return { ...body, url, token };
+}
+
+interface Props {
+  relay: Connection | undefined;
+  onChange(relay: Connection | undefined): void;
+}
+
+export function RelayForm({ relay, onChange }: Props): JSX.Element {
+  const [address, setAddress] = useState(local?.relayUrl ?? "");
+  const [token, setToken] = useState(local?.token ?? "");
+  const [{ problem, isWaiting }, setState] = useState<{ problem?: string; isWaiting?: boolean }>({});
+  const [isOpen, setOpen] = useState(!local);
+  const latest = useRef(0);
+
+  async function submit(event?: Event): Promise<void> {
+    event?.preventDefault();
+    const number = ++latest.current;
+    onChange(undefined);
+    setState({ isWaiting: true });
+    const outcome = await connect(address.trim(), token.trim()).catch(messageOf);
+    if (number !== latest.current) return;
+    setState(typeof outcome === "string" ? { problem: outcome } : {});
+    if (typeof outcome === "string") setOpen(true);
+    else onChange(outcome);
+  }
+
+  useEffect(() => {
+    if (local) void submit();
+  }, []);
+
+  return (
+    <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>Relay: {isWaiting ? "connecting…" : (relay?.url ?? "not connected")}</summary>
+      <form class="bar" onSubmit={submit}>
+        <TextField
+          label="Relay URL"
+          placeholder="https://relay.example.com"
+          required
+          value={address}
+          onInput={setAddress}
+        />
+        <TextField label="Relay token" isSecret value={token} onInput={setToken} />
+        <button type="submit">Connect</button>
+      </form>
+      <Alert problem={problem} />
+    </details>
+  );
+}
