@@ -48,7 +48,10 @@ function buildWasm(entry: string): void {
   // Only the stream reader has a size budget, and only it repays the slow passes.
   const [profile, passes] =
     entry === "stream"
-      ? ["small", ["--gufa", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz", "--converge"]]
+      ? [
+          "small",
+          ["--low-memory-unused", "--gufa", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz", "--converge"],
+        ]
       : ["release", ["-O1"]];
   // As a cdylib alone, since LTO is skipped for a crate that is an rlib as well.
   const cargo = [

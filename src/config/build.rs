@@ -7,7 +7,7 @@ use super::adapt::{Adaptation, Widening};
 use super::diagnostic::{Diagnostic, Report, child};
 use super::document::{Document, is_whole_request, tools_path};
 use super::entry::{Entry, Layout};
-use super::rules::{self, bearer_in_token, invalid_value, missing_secret};
+use super::rules::{self, bearer_in_token, invalid_value, missing_secret, unknown_key};
 use super::secret::Env;
 use super::server::Server;
 use super::shape::Shape;
@@ -52,6 +52,7 @@ pub fn build(
             read_entry(server, &child("", index), target, Some(env), &mut report)
         })
         .collect();
+    unknown_key::note_dropped(&mut report);
     for entry in &mut entries {
         let listing =
             listings.as_ref().and_then(|listings| listings.get(entry.label())).map(Vec::as_slice);
@@ -88,7 +89,8 @@ pub fn build(
     if has_errors {
         return Err(diagnostics);
     }
-    Ok(Built { body, headers: dialects::http_headers(&document.entries, target), diagnostics })
+    let headers = dialects::http_headers(&document.entries, &body, target);
+    Ok(Built { body, headers, diagnostics })
 }
 
 /// Places each finding in the servers or in the request, whichever its path leads into.
@@ -129,6 +131,8 @@ fn read_entry(
         Layout::Flat,
     );
     let mut server = std::mem::take(&mut entry.server);
+    // Anyone can read a saved agent, so a header that is a reference must stay one, to be left out.
+    let unresolved = server.headers.take_if(|_| target == Target::SavedAgent);
     if let Some(env) = env {
         server.resolve(env, |place, variable| {
             let message = format!(
@@ -138,6 +142,7 @@ fn read_entry(
             report.error(&missing_secret::RULE, &entry.at_place(place), message);
         });
     }
+    server.headers = unresolved.or(server.headers);
     if let Some(token) = server.authorization.as_mut().filter(|token| token.has_bearer()) {
         *token = token.bare();
         let message = "`authorization` is the bare token, so its `Bearer ` was dropped. Each \

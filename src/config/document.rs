@@ -189,6 +189,18 @@ fn find_tools<'a>(value: &'a Value, shape: &mut Shape) -> Vec<Located<'a>> {
     entries
 }
 
+/// For the few keys outside the entries that the rules read.
+fn report_near_misses(object: &Value, path: &str, known: &[&str], shape: &mut Shape) {
+    let keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
+    // `agent` is two slips from `agent_id`.
+    for key in keys.filter(|key| *key != "agent" && !known.contains(&key.as_str())) {
+        if let Some(meant) = keys::closest(key, known.iter().copied()) {
+            let message = format!("Write `{meant}` instead of {}.", keys::quoted(key));
+            shape.report.error(&misspelt_key::RULE, &child(path, key), message).on_key();
+        }
+    }
+}
+
 /// Tools in the wrong place would otherwise go unchecked, and the request would look fine.
 fn report_misplaced_tools(request: &Value, shape: &mut Shape) {
     let target = shape.target;
@@ -210,6 +222,15 @@ fn report_misplaced_tools(request: &Value, shape: &mut Shape) {
                 .report
                 .error(rule, &child("", key), format!("For {target}, MCP servers go in {home}."))
                 .on_key();
+        }
+    }
+    if target == Target::Agents {
+        report_near_misses(request, "", &["vault_ids", "environment", "agent_id"], shape);
+        report_near_misses(&request["environment"], "/environment", &["network"], shape);
+        report_near_misses(&request["agent"], "/agent", &["tools"], shape);
+        if request["agent"]["mcp_servers"].is_array() {
+            let message = format!("For {target}, MCP servers go in {home}.");
+            shape.report.error(&foreign_key::RULE, "/agent/mcp_servers", message).on_key();
         }
     }
     if target == Target::Agents && !request["agent"].is_object() && !request["agent"].is_null() {

@@ -34,7 +34,7 @@ pub use diagnostic::{Diagnostic, Range, Severity};
 pub(crate) use keys::quoted;
 pub use lock::{Drift, Lock};
 pub use policy::{Access, Permission, Policy, Selection, permissions};
-pub use redact::{conceal, redact, redact_url};
+pub use redact::{conceal, is_plain_segment, redact, redact_url};
 pub use secret::{
     Env, Secret, is_header_value, is_secret_name, looks_like_key, may_be_secret_header,
     strip_bearer,

@@ -16,7 +16,7 @@ pub enum Json<'a> {
 /// Builds a [`Json::Object`]: `object! { "type": "mcp", "id": id }`.
 macro_rules! object {
     ($($key:literal: $value:expr),* $(,)?) => {
-        $crate::json::Json::Object(vec![$(($key.into(), $value.into())),*])
+        $crate::json::Json::Object(Vec::new())$(.and($key, $value.into()))*
     };
 }
 pub(crate) use object;
@@ -118,6 +118,13 @@ impl<'a> Json<'a> {
     #[must_use]
     pub fn with(mut self, key: &str, value: impl Into<Self>) -> Self {
         self.set(key, value);
+        self
+    }
+
+    /// Adds a field that the object is known to lack. `object!` compiles smaller as calls to this.
+    #[must_use]
+    pub fn and(mut self, key: &'static str, value: Self) -> Self {
+        self.fields_mut().push((key.into(), value));
         self
     }
 

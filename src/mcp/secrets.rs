@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::config::{
-    Server, is_secret_name, looks_like_key, may_be_secret_header, parse_url, redact_url,
+    Server, is_plain_segment, is_secret_name, looks_like_key, may_be_secret_header, parse_url,
     secret_parts,
 };
 use crate::scrub::Scrubber;
@@ -39,16 +39,19 @@ impl Scrubber {
     }
 
     pub fn add_url(&mut self, text: &str) {
-        self.add(text);
-        let Ok(url) = parse_url(text) else { return };
-        self.add(url.as_str());
-        // An error page often quotes the path alone. One as common as `/mcp` gives nothing away.
-        let target = &url[url::Position::BeforePath..];
-        if redact_url(target) != target {
-            self.add(target);
-            self.add(url.path().trim_start_matches("/mcp").trim_end_matches("/mcp"));
+        const SHORTEST_IN_URL: usize = 12;
+        let Ok(url) = parse_url(text) else { return self.add(text) };
+        // A bare origin holds no key, and is how every link to the server's own site begins.
+        if url.as_str().strip_suffix('/') != Some(&url.origin().ascii_serialization()) {
+            self.add(text);
+            self.add(url.as_str());
         }
-        for part in secret_parts(&url) {
+        // A result may quote the path alone. A shorter piece is more likely a name, as of a repository.
+        let is_long = |piece: &&str| piece.len() >= SHORTEST_IN_URL;
+        let segments = url.path().split('/').filter(|segment| !is_plain_segment(segment));
+        let values =
+            url.query().unwrap_or_default().split('&').filter_map(|pair| pair.rsplit('=').next());
+        for part in segments.chain(values).filter(is_long).chain(secret_parts(&url)) {
             self.add(part);
             self.add(&percent_decode_str(part).decode_utf8_lossy());
         }

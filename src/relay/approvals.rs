@@ -31,7 +31,8 @@ pub fn open(visit: &Visit, id: &str, call: &Call) -> Operation {
 }
 
 pub fn decisions_in(items: &[Item]) -> Vec<Decision> {
-    let last_other = items.iter().rposition(|item| !item.is_decision());
+    // A function's output answers the same turn as the decision before it, so it proves no history.
+    let last_other = items.iter().rposition(|item| item.kind != "function_call_output");
     let decisions = items.iter().enumerate().filter(|(_, item)| item.is_decision()).filter_map(
         |(index, item)| {
             Some(Decision {

@@ -37,7 +37,8 @@ pub async fn pass_reply(
     expects_stream: bool,
 ) -> Result<Response, Refusal> {
     let has_approved = spent.decisions().any(|decision| decision.approve);
-    if matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429) {
+    let ran_nothing = !has_approved || matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429);
+    if ran_nothing && !reply.is_success() {
         spent.give_back(visit).await;
     }
     let mut response = Watch::new(visit, None).pass(reply, expects_stream).await?;
@@ -98,7 +99,8 @@ fn forwarded<'a>(visit: &Visit, items: &[Item<'a>], spent: &Spent) -> Json<'a> {
                 json.set("approve", false);
                 json.set(
                     "reason",
-                    "This approval was used before or has expired, so the call was not made now.",
+                    "This approval was used before or has expired. The call may have run earlier, \
+                     and is not made again.",
                 );
             }
             // A provider trusts a listing in its context. Without one, it lists again.

@@ -77,16 +77,40 @@ pub async fn read<'a>(
 
     let previous = request.get("previous_response_id").as_text();
     let lookups = items.iter().filter_map(|item| Some((Kind::Item, item.id()?.into())));
-    let mut records = visit
-        .load(lookups.chain(previous.iter().map(|id| (Kind::Response, id.to_string()))).collect())
-        .await?
-        .into_iter();
+    let lookups: Vec<_> =
+        lookups.chain(previous.iter().map(|id| (Kind::Response, id.to_string()))).collect();
+    let mut records = visit.load(lookups.clone()).await?;
+    if visit.upstream()?.target.hosted().is_none() {
+        fall_back_on_drafts(visit, lookups, &mut records).await?;
+    }
+    let mut records = records.into_iter();
     for (index, item) in items.iter_mut().enumerate() {
         item.record = if item.id().is_some() { records.next().flatten() } else { None };
         verify(item, &format!("input[{index}]"))?;
     }
-    let previous = previous.map(|_| records.next().flatten().ok_or_else(Refusal::unknown_response));
+    let previous = previous.map(|_| {
+        records
+            .next()
+            .flatten()
+            .ok_or_else(|| Refusal::not_stored("previous_response_id", "response"))
+    });
     Ok(Input { items, previous: previous.transpose()? })
+}
+
+/// A client that stops a reply can send its next request before the relay has heard of the hang-up.
+async fn fall_back_on_drafts(
+    visit: &Visit,
+    lookups: Vec<(Kind, String)>,
+    records: &mut [Option<Record>],
+) -> Result<(), Refusal> {
+    let (ids, missing): (Vec<_>, Vec<_>) = lookups
+        .into_iter()
+        .zip(records)
+        .filter(|(_, record)| record.is_none())
+        .map(|((_, id), record)| ((Kind::Draft, id), record))
+        .unzip();
+    missing.into_iter().zip(visit.load(ids).await?).for_each(|(record, draft)| *record = draft);
+    Ok(())
 }
 
 fn verify(item: &Item, param: &str) -> Result<(), Refusal> {
@@ -115,7 +139,7 @@ fn verify(item: &Item, param: &str) -> Result<(), Refusal> {
             _,
         ) => Ok(()),
         _ if item.record.is_none() && (item.fields.has("id") || item.kind == "item_reference") => {
-            Err(Refusal::unknown_id(param, "item"))
+            Err(Refusal::not_stored(param, "item"))
         }
         _ => Ok(()),
     }

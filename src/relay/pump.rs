@@ -8,8 +8,9 @@ use futures_util::{StreamExt, stream};
 use super::refusal::Refusal;
 use super::upstream;
 use super::visit::Visit;
+use crate::json::{Json, object};
 use crate::mcp::http::{Body, Headers, Response};
-use crate::stream::sse::Framer;
+use crate::stream::sse::{self, Framer};
 
 pub const KEEP_ALIVE: &[u8] = b": keep-alive\n\n";
 
@@ -31,6 +32,15 @@ pub fn event_stream(body: Body) -> Response {
         .with("cache-control", "no-store, no-transform")
         .with("x-accel-buffering", "no");
     Response { status: 200, headers, body }
+}
+
+pub fn write_error(out: &mut Vec<u8>, cause: &Refusal, sequence_number: u64) {
+    // The documented form is flat, but the official SDK throws only for the nested one.
+    let event = object! {
+        "type": "error", "sequence_number": sequence_number, "code": cause.code,
+        "message": &cause.message, "param": Json::NULL, "error": cause.to_json(),
+    };
+    sse::write_event(out, "error", &event.to_text());
 }
 
 /// Starts a subscription with a comment, since its client waits for the headers before it acts.

@@ -44,10 +44,11 @@ impl Refusal {
         .at(param)
     }
 
-    pub fn unknown_response() -> Self {
-        let mut refusal = Self::unknown_id("previous_response_id", "response");
+    /// For a response or an item, which a client can send whole instead.
+    pub fn not_stored(param: &str, kind: &str) -> Self {
+        let mut refusal = Self::unknown_id(param, kind);
         refusal.message.push_str(
-            " If it said `store: false`, it was never kept: send `store: false` and the history.",
+            " A response that says `store: false` is never kept: send `store: false` and the history.",
         );
         refusal
     }

@@ -24,6 +24,8 @@ const VERSION: u32 = 1;
 pub enum Kind {
     Response,
     Item,
+    /// A response or an item of the tool loop as it began. It serves until the finished one is stored.
+    Draft,
     /// Exists from an approval request until its answer or its expiry.
     OpenApproval,
     AgentSession,
@@ -52,7 +54,7 @@ pub struct Record {
     /// The labels of an Agents session's servers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub servers: Vec<String>,
-    /// Of an open approval, in milliseconds since 1970.
+    /// Of an open approval or a draft, in milliseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<u64>,
 }

@@ -35,14 +35,16 @@ pub fn request(
 
     let mut headers = Headers::default();
     for (name, value) in &upstream.headers {
-        headers.set(name, visit.resolve(value)?);
+        let value = visit.resolve(value)?;
+        visit.secrets.borrow_mut().add_header(name, &value);
+        headers.set(name, value);
     }
     if let Some(key) = &upstream.api_key {
         let usual =
             if upstream.target == UpstreamTarget::Azure { "api-key" } else { "authorization" };
         let name = upstream.api_key_header.as_deref().unwrap_or(usual);
         let key = visit.resolve(key)?;
-        visit.secrets.borrow_mut().add_credential(&key);
+        visit.hide_api_key(&key);
         headers.set(
             name,
             if name.eq_ignore_ascii_case("authorization") { format!("Bearer {key}") } else { key },
@@ -54,7 +56,6 @@ pub fn request(
                 "The upstream's `{name}` has a value that a header cannot carry."
             )));
         }
-        visit.secrets.borrow_mut().add_header(name, value);
     }
     if body.is_some() {
         headers.set("content-type", "application/json");

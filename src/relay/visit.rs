@@ -13,7 +13,7 @@ use super::caller::Caller;
 use super::platform::{Hook, Platform};
 use super::refusal::Refusal;
 use crate::config::relay::{Limits, RelayConfig, Route, Upstream};
-use crate::config::{Secret, Server, may_be_secret_header, parse_url};
+use crate::config::{Secret, Server, may_be_secret_header, parse_url, redact_url};
 use crate::json::Raw;
 use crate::mcp::http::{Body, Headers, into_text, within};
 use crate::scrub::Scrubber;
@@ -127,11 +127,23 @@ impl Visit {
         }
     }
 
+    pub fn hide_api_key(&self, key: &str) {
+        // Local servers take any word as a key, such as `ollama`, which results may rightly hold.
+        let is_word = key.len() < 12 && key.bytes().all(|byte| byte.is_ascii_alphabetic());
+        if is_word { &self.details } else { &self.secrets }.borrow_mut().add_credential(key);
+    }
+
     pub fn hide_url(&self, url: &str) {
         self.secrets.borrow_mut().add_url(url);
         let Ok(url) = parse_url(url) else { return };
         let mut details = self.details.borrow_mut();
         details.add(url.authority());
+        // An error page often quotes the path alone. One as common as `/mcp` gives nothing away.
+        let target = &url[url::Position::BeforePath..];
+        if redact_url(target) != target {
+            details.add(target);
+            details.add(url.path().trim_start_matches("/mcp").trim_end_matches("/mcp"));
+        }
         // A host with no dot may well be the server's label too, which errors must keep.
         details.add(url.host_str().filter(|host| host.contains('.')).unwrap_or_default());
     }

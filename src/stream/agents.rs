@@ -78,7 +78,8 @@ impl Agents {
 
     fn turn_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) {
         let turn = event.get("turn").fields();
-        let turn_id = event.get("turn_id").or(turn.get("id")).str();
+        let turn_id =
+            event.get("turn_id").or(turn.get("id")).or(event.get("item").get("turn_id")).str();
         if let Some(id) = turn_id.as_deref().filter(|_| event.has("turn")) {
             if turn.has("subagent_id") {
                 self.subagent_turns.add(id);

@@ -89,6 +89,12 @@ impl Anthropic {
                 .and_then(|channel| self.start(event, Item::implied(channel.item, ""), reply)),
         };
         let Some(block) = block else { return };
+        // It must go back to the API unchanged.
+        if delta.has("encrypted_content")
+            && let Some(item) = reply.output.annotate(block.position)
+        {
+            item.set("encrypted_content", Json::from(delta.get("encrypted_content")).into_owned());
+        }
         if let Some(channel) = channel {
             reply.append(
                 Destination { position: block.position, channel, part: 0 },

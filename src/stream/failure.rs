@@ -44,11 +44,14 @@ pub struct Failure {
 }
 
 const LISTING_FAILED: &str = "tool list from MCP server";
+const REFUSED: &str = "The MCP server refused its credential. Check the token and its scopes.";
 const UNREACHABLE: &str = "Check that the server is up, that its URL is public and that it speaks \
                            Streamable HTTP. `mcpwire probe` tests each.";
 
-/// Fragments of an error's code, type or message, in the order that they are tried.
+/// In the order that they are tried: phrases of an error's message, and fragments of its code or type.
+/// A single word is never sought in the message, which may name a tool called `billing`.
 const KNOWN: &[(&[&str], Fault, &str)] = &[
+    (&["authentication error while communicating"], Fault::McpCredential, REFUSED),
     (&["communicating with mcp server"], Fault::McpServer, UNREACHABLE),
     // The relay's own refusals, whose messages say what to do.
     (&["not_allowed"], Fault::Request, ""),
@@ -111,6 +114,7 @@ const KNOWN: &[(&[&str], Fault, &str)] = &[
             "usage_limit",
             "billing",
             "credit_balance",
+            "credit balance",
             "budget",
         ],
         Fault::Quota,
@@ -172,8 +176,8 @@ impl Failure {
         {
             Self::listing(&said)
         } else {
-            let clues = [&codes, " ", &said].concat().to_ascii_lowercase();
-            let (fault, hint) = classify(&clues, status);
+            let (fault, hint) =
+                classify(&codes.to_ascii_lowercase(), &said.to_ascii_lowercase(), status);
             Self::new(
                 fault,
                 if error.is_null() { "The provider gave no reason." } else { &said },
@@ -214,22 +218,18 @@ impl Failure {
         let label = split_around(said, "'").and_then(|(_, rest)| split_around(rest, "'"));
         let server = label.map_or(String::new(), |(label, _)| ["'", label, "' "].concat());
         let inner = split_around(said, "status code: ").and_then(|(_, rest)| rest.get(..3));
-        let (fault, [what, detail, advice]) = match inner {
-            Some(status @ ("401" | "403")) => (
-                Fault::McpCredential,
-                [
-                    "refused its credential with ",
-                    status,
-                    ". Check the token, and send it with every request.",
-                ],
-            ),
-            Some(status @ ("404" | "405")) => (
-                Fault::McpServer,
-                ["answered ", status, ". Check the URL's path, which often ends in `/mcp`."],
-            ),
-            _ => (Fault::McpServer, ["did not list its tools. ", "", UNREACHABLE]),
+        let (fault, advice) = match inner {
+            Some("401" | "403") => {
+                (Fault::McpCredential, "Check the token, and send it with every request.")
+            }
+            Some("404" | "405") => {
+                (Fault::McpServer, "Check the URL's path, which often ends in `/mcp`.")
+            }
+            _ => (Fault::McpServer, UNREACHABLE),
         };
-        Self::new(fault, said, &["The MCP server ", &server, what, detail, advice].concat())
+        let what = if inner.is_some() { "answered " } else { "did not list its tools" };
+        let hint = ["The MCP server ", &server, what, inner.unwrap_or_default(), ". ", advice];
+        Self::new(fault, said, &hint.concat())
     }
 
     /// Explains the `error` of a call or a listing, in any of the forms that providers use.
@@ -239,10 +239,7 @@ impl Failure {
         let message = fields.get("message").str().unwrap_or_else(|| content_text(content).into());
         let code = fields.get("code").as_text().unwrap_or_default();
         let (fault, hint) = match (&*fields.string("type"), &*code) {
-            (_, "401" | "403") => (
-                Fault::McpCredential,
-                "The MCP server refused its credential. Check the token and its scopes.",
-            ),
+            (_, "401" | "403") => (Fault::McpCredential, REFUSED),
             ("http_error", _) => (Fault::McpServer, UNREACHABLE),
             ("mcp_protocol_error", _) => (Fault::McpServer, ""),
             _ => (Fault::Tool, ""),
@@ -274,7 +271,7 @@ fn has(text: &str, fragment: &str) -> bool {
     split_around(text, fragment).is_some()
 }
 
-fn classify(clues: &str, status: Option<u16>) -> (Fault, &'static str) {
+fn classify(codes: &str, said: &str, status: Option<u16>) -> (Fault, &'static str) {
     // Gateways label a refused key or a rate limit `invalid_request_error`, so the status goes first.
     let implied = match status {
         Some(401 | 403) => "invalid_api_key",
@@ -285,11 +282,13 @@ fn classify(clues: &str, status: Option<u16>) -> (Fault, &'static str) {
         None => "",
     };
     let known = KNOWN.iter().find(|(fragments, ..)| {
-        fragments.iter().any(|fragment| has(clues, fragment) || implied == *fragment)
+        fragments.iter().any(|fragment| {
+            has(if has(fragment, " ") { said } else { codes }, fragment) || implied == *fragment
+        })
     });
     match known {
         Some((_, Fault::Provider | Fault::Request, _)) | None
-            if has(clues, "mcp server") && status.is_none() =>
+            if has(said, "mcp server") && status.is_none() =>
         {
             (Fault::McpServer, UNREACHABLE)
         }

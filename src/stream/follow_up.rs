@@ -118,8 +118,12 @@ fn responses_request<'a>(
     items.extend(decisions.iter().map(approval_response).chain(as_items(input)));
     // A forced tool would be asked for again after every answer.
     let choice = fields.get("tool_choice");
-    if !decisions.is_empty() && (choice.is("required") || choice.get("type").is("mcp")) {
-        request.remove("tool_choice");
+    if !decisions.is_empty() {
+        if choice.is("required") || choice.get("type").is("mcp") {
+            request.remove("tool_choice");
+        } else if choice.get("mode").is("required") {
+            request.field("tool_choice").set("mode", "auto");
+        }
     }
     Ok(request.with("input", items))
 }

@@ -131,6 +131,18 @@ impl Output {
             old.is_done = item.is_done;
             return;
         }
+        // Nor do all repeat a call's arguments and output, or that it failed.
+        if old.kind.starts_with("mcp_") {
+            let closing = item.json.to_text();
+            let closing = Raw::trusted(&closing).fields();
+            for key in ["arguments", "output", "status"].into_iter().filter(|key| !closing.has(key))
+            {
+                let streamed = std::mem::take(old.json.field(key).text_mut());
+                if !streamed.is_empty() && (key != "status" || streamed == "failed") {
+                    item.json.set(key, streamed);
+                }
+            }
+        }
         item.text = std::mem::take(&mut old.text);
         *old = item;
         self.edit(position, |_| {});

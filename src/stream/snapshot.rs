@@ -86,12 +86,16 @@ pub fn pending_approvals(output: &Output) -> Vec<Json<'static>> {
 }
 
 pub fn approval(id: Raw, request: &Fields) -> Json<'static> {
-    let approval = object! {
+    let mut approval = object! {
         "id": id.string(),
         "server_label": request.string("server_label"),
         "name": request.string("name"),
         "arguments": request.get("arguments").as_text().unwrap_or("{}".into()),
     };
+    // On Agents a request may name no tool, and then only this says what is asked.
+    if !request.has("name") && request.has("message") {
+        approval.set("message", request.string("message"));
+    }
     approval.into_owned()
 }
 

@@ -10,6 +10,10 @@ use crate::json::{Fields, Raw};
 pub fn read(body: &str, reply: &mut Reply) {
     let Ok(fields) = Fields::parse(body) else { return };
     let status = fields.string("status");
+    let is_session = fields.get("object").is("agent.session");
+    if is_session {
+        reply.session_id = fields.get("id").str().map(Into::into);
+    }
     if fields.get("type").is("message") {
         anthropic::read_message(&fields, reply);
         anthropic::settle(&fields.string("stop_reason"), reply);
@@ -21,8 +25,7 @@ pub fn read(body: &str, reply: &mut Reply) {
             "Stream it, or fetch it again when it is done.",
         ));
         reply.status = Status::Truncated;
-    } else if fields.get("object").is("agent.session") {
-        reply.session_id = fields.get("id").str().map(Into::into);
+    } else if is_session {
         match &*status {
             "idle" => reply.settle(Status::Completed),
             "requires_action" => {

@@ -241,3 +241,25 @@ test("a Headers, a Map or a Set is read for what it holds", () => {
     ]);
   }
 });
+
+test("an unknown key that looks like a restriction is not just left out", () => {
+  const server = { ...crm, disabled_tools: ["erase"] };
+  expect(() => build([server], { target: "oci", env })).toThrow("looks like a restriction");
+});
+
+test("a saved agent gets no header that is a reference", () => {
+  const server = { ...crm, headers: { "X-Api": { env: "CRM" }, "X-Tenant": "a" } };
+  const { body } = build([server], { target: "openai-agents-saved", env });
+  expect(body.tools[0].transport.headers).toEqual({ "X-Tenant": "a" });
+});
+
+test("approval lists are judged as they were written", () => {
+  const require_approval = {
+    always: { tool_names: ["find", "refnd"] },
+    never: { tool_names: ["find", "refund"] },
+  };
+  const listings = { crm: [{ name: "find" }, { name: "refund" }] };
+  const server = { ...crm, allowed_tools: undefined, require_approval };
+  const { diagnostics } = build([server], { target: "openai-responses", env, listings });
+  expect(diagnostics.map(({ code }) => code).sort()).toEqual(["approval-conflict", "unknown-tool"]);
+});

@@ -182,6 +182,53 @@ test("a scheme with no token after it is named as such", () => {
   ]);
 });
 
+describe("an Agents request", () => {
+  const transport = { type: "http", server_url: "https://crm.example.com/mcp" };
+  const tools = [{ type: "mcp", server_label: "crm", transport, connection_origin: "environment" }];
+  const session = (fields, settings) => ({
+    agent: { model: "m", tools },
+    input: "Hi",
+    environment: { type: "openai_hosted", ...settings },
+    ...fields,
+  });
+  const errors = (input) =>
+    check(input)
+      .diagnostics.filter(({ severity }) => severity === "error")
+      .map(({ path }) => path);
+
+  test.each([
+    { agent: { tools: [{ ...tools[0], connection_origin: null }] }, vault_ids: ["v"] },
+    session({ agent: { id: "agent_1", tools } }),
+    session({}, { network: { access: "enabled", allowed_domains: ["other.example.com"] } }),
+  ])("is valid (%#)", (input) => expect(errors(input)).toEqual([]));
+
+  test.each([
+    ["/vaultIds", session({ vaultIds: ["v"] })],
+    ["/vault_ids", session({ vault_ids: "v" })],
+    ["/agent/tool", session({ agent: { model: "m", tool: tools } })],
+    ["/agent/mcp_servers", session({ agent: { model: "m", mcp_servers: tools } })],
+    ["/environment/netwrok", session({}, { netwrok: {} })],
+    ["/environment/env", session({}, { environment_id: "env_1", env: {} })],
+    ["/environment/packages", session({ agent: { model: "m" } }, { type: "none", packages: {} })],
+    [
+      "/environment/network/blocked_domains/0",
+      session({}, { network: { access: "restricted", blocked_domains: ["*.a.com"] } }),
+    ],
+  ])("has an error at %s", (path, input) => expect(errors(input)).toEqual([path]));
+});
+
+test("what a provider does not document is no error", () => {
+  const unverified = [
+    { allowed_callers: ["programmatic"] },
+    { server_url: null, tunnel_id: "x" },
+    { server_url: null, connector_id: "connector_gmail" },
+  ];
+  for (const fields of unverified) {
+    const request = { model: "m", tools: [entry(fields)] };
+    expect([check(request).ok, check(request, { target: "oci" }).ok]).toEqual([false, true]);
+  }
+});
+
 test("context rules wait for a whole request", () => {
   const deferred = entry({ defer_loading: true });
   expect(codes({ tools: [deferred] })).toEqual([]);

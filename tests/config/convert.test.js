@@ -108,6 +108,42 @@ test("a relay whose provider could not reach the server gets a warning", () => {
   ]);
 });
 
+test("a session's Authorization value stays as written, and xAI's other schemes go in a header", () => {
+  const transport = { type: "http", server_url, authorization: { env: "WHOLE_VALUE" } };
+  const { body } = convert({ type: "mcp", server_label: "crm", transport }, { to: "openai-agents" });
+  expect(body.agent.tools[0].transport).toEqual(transport);
+  const basic = entry({ authorization: "Basic abc", require_approval: undefined });
+  expect(convert(basic, { from: "xai", to: "xai" }).body.tools[0].headers).toEqual({
+    Authorization: "Basic abc",
+  });
+});
+
+test("a restriction that cannot be read stops a conversion", () => {
+  const toolset = { ...denying.tools[0], configs: null };
+  const asking = { ...toolset, default_config: { permission_policy: { type: "always_ask" } } };
+  expect(convert({ ...denying, tools: [asking] }, { to: "openai-responses" }).ok).toBe(false);
+  const content = [
+    { type: "tool_addition", tool: { type: "tool_definition", definition: denying.tools[0] } },
+  ];
+  const addedLater = { mcp_servers: denying.mcp_servers, messages: [{ role: "system", content }] };
+  expect([check(addedLater).ok, convert(addedLater, { to: "openai-responses" }).ok]).toEqual([true, false]);
+});
+
+test("a filter that no listed tool passes is not written as an empty list", () => {
+  const options = { to: "openai-agents", listings: { crm: [{ name: "pay" }] } };
+  expect(findings(convert(entry({ allowed_tools: { read_only: true } }), options))).toContain(
+    "error access-widened",
+  );
+});
+
+test("a request's own newer beta is kept, and the deprecated one goes", () => {
+  const betas = ["mcp-client-2025-04-04", "mcp-client-2026-11-21"];
+  expect(convert({ ...denying, betas }, { to: "anthropic" })).toMatchObject({
+    body: { betas: [betas[1]] },
+    headers: { "anthropic-beta": betas[1] },
+  });
+});
+
 test("a relay config holds no secret, and gives each its own variable", () => {
   const input = [
     entry({

@@ -376,6 +376,16 @@ describe("ids and approvals belong to their owner", () => {
     expect((await refusal({ input: [decision(stale.id)] })).code).toBe("approval_spent");
   });
 
+  test("a denial survives any failure, since it runs nothing", async () => {
+    provider.reset(() => responseStream([approvalRequest("mcpr_no")]));
+    await finish();
+    const input = [decision("mcpr_no", false)];
+    provider.reset((_, response) => sendJson(response, 503, {}));
+    expect((await refusal({ input })).status).toBe(503);
+    provider.reset(() => responseStream([message("Fine")]));
+    expect((await finish({ input })).text).toBe("Fine");
+  });
+
   test("a listing is passed back only as the provider made it", async () => {
     const listing = {
       id: unique("mcpl"),

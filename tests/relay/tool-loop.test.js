@@ -2,87 +2,30 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, streamText } from "ai";
 import { lock, probe } from "mcpwire";
 import { followUp, readStream, run } from "mcpwire/stream";
-import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { startDemoMcp } from "../servers/demo-mcp.ts";
-import { chatChunks, demoScript } from "../servers/scripted-model.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { chatChunks } from "../servers/scripted-model.ts";
 import { decision, recordings } from "../support/events.js";
-import { openStream, sendJson, startFakeProvider } from "../support/fake-provider.js";
-import { FAULTS, said, startOddMcp, tool } from "../support/odd-mcp.js";
-import { startEverything } from "../support/peers.js";
+import { openStream, sendJson } from "../support/fake-provider.js";
+import { FAULTS, said, tool } from "../support/odd-mcp.js";
 import { python, scratch, succeed } from "../support/processes.js";
-import { CLIENTS, SECRETS, startRelay } from "../support/relay.js";
-
-const servers = await Promise.all([
-  startRelay(),
-  startFakeProvider(),
-  startDemoMcp({ token: SECRETS.CRM_TOKEN }),
-  startOddMcp(),
-  startEverything("streamableHttp"),
-]);
-const [relay, model, demo, odd, everything] = servers;
-afterAll(() => Promise.all(servers.map((server) => server.close())));
-
-const config = ({ oddFields, ...rest } = {}) => ({
-  upstream: {
-    target: "chat-completions",
-    base_url: `${model.url}/v1`,
-    api_key: { env: "API_KEY" },
-    allow: ["seed", "background", "web_search"],
-  },
-  clients: CLIENTS,
-  servers: [
-    { server_label: "crm", server_url: demo.url, authorization: { env: "CRM_TOKEN" } },
-    {
-      server_label: "dice",
-      server_url: demo.url,
-      authorization: { env: "CRM_TOKEN" },
-      require_approval: "never",
-      allowed_tools: { read_only: true },
-    },
-    {
-      server_label: "odd",
-      server_url: odd.url,
-      authorization: { env: "CRM_TOKEN" },
-      require_approval: "never",
-      ...oddFields,
-    },
-    {
-      server_label: "everything",
-      server_url: everything.url,
-      require_approval: "never",
-      allowed_tools: ["echo"],
-    },
-  ],
-  ...rest,
-});
-const use = (...labels) => labels.map((server_label) => ({ type: "mcp", server_label }));
-const ask = (fields) => ({
-  model: "m",
-  input: "Look up customer 123",
-  tools: use("crm"),
-  stream: true,
-  ...fields,
-});
-const post = (fields, init) => relay.send("/v1/responses", { body: ask(fields), ...init });
-const finish = async (fields) => readStream(await post(fields)).final();
-const refusal = (fields, init) => relay.refusal("/v1/responses", { body: ask(fields), ...init });
-const whole = async (fields) => (await post({ ...fields, stream: false })).json();
-const approve = ({ id, pending_approvals }) => ({
-  previous_response_id: id,
-  input: pending_approvals.map(({ id }) => decision(id)),
-});
-const lastChat = () => model.requests.at(-1).body;
-
-/** The scripted model plays these turns, then says "Done". */
-const script = (...turns) =>
-  model.reset(() => chatChunks(turns[model.requests.length - 1] ?? { text: "Done" }).join(""));
-
-beforeEach(async () => {
-  await relay.setup(config());
-  model.reset(({ body }) => chatChunks(demoScript(body)).join(""));
-  odd.reset();
-  demo.calls.length = 0;
-});
+import { SECRETS, startRelay } from "../support/relay.js";
+import {
+  approve,
+  ask,
+  config,
+  demo,
+  everything,
+  finish,
+  lastChat,
+  model,
+  odd,
+  post,
+  refusal,
+  relay,
+  script,
+  use,
+  whole,
+} from "../support/tool-loop.js";
 
 describe("unmodified clients", () => {
   test("the official SDK asks for customer 123, approves, streams the real data, and goes on", async () => {
@@ -259,8 +202,7 @@ describe("the request", () => {
       tool_choice: { type: "function", function: { name: "odd__find" } },
       tools: [{ function: weather }, { function: { name: "odd__find" } }],
       messages: [
-        { role: "system", content: "Be brief." },
-        { role: "system", content: "Be kind." },
+        { role: "system", content: "Be brief.\n\nBe kind." },
         { content: [{ text: "Look" }, { image_url: { url: "data:,x" } }] },
       ],
     });

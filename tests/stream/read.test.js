@@ -127,6 +127,25 @@ describe("what real streams do", () => {
     ]);
   });
 
+  test("a call is closed without its arguments, its output or its failure", async () => {
+    const item = mcpCall({ arguments: undefined, output: undefined });
+    const at = { output_index: 0, item_id: item.id };
+    const streamed = [
+      { type: "response.mcp_call_arguments.delta", ...at, delta: "{}" },
+      { type: "response.mcp_call_output.delta", ...at, delta: "No row" },
+      { type: "response.mcp_call.failed", ...at },
+    ];
+    expect((await read(sse(responseEvents([item]).toSpliced(2, 0, ...streamed)))).mcp_calls).toMatchObject([
+      { arguments: "{}", status: "failed", error: { message: "No row" } },
+    ]);
+  });
+
+  test("Anthropic's compaction keeps its encrypted part", async () => {
+    const delta = { type: "compaction_delta", content: "Summary", encrypted_content: "opaque" };
+    const events = [{ type: "content_block_delta", index: 0, delta }, { type: "message_stop" }];
+    expect((await read(sse(events))).output).toEqual([{ ...delta, type: "compaction" }]);
+  });
+
   test("nothing after an error makes a success", async () => {
     expect((await read(sse([{ type: "error", message: "no" }, ...hello]))).status).toBe("failed");
     expect((await read(`${sse(hello.slice(0, -1))}data: [DONE]\n\n`)).status).toBe("truncated");
@@ -244,6 +263,15 @@ describe("HTTP replies", () => {
     [424, { error: listing(424) }, "mcp_server", /'crm'.*public/],
     [401, { error: { type: "invalid_request_error", message: "Incorrect key" } }, "api_key", /API key/],
     [429, { error: { code: "insufficient_quota", message: "x" } }, "quota", /billing/],
+    [424, { error: listing(500) }, "mcp_server", /'crm' answered 500/],
+    [400, { error: { message: "Your credit balance is too low" } }, "quota", /billing/],
+    [500, { error: { message: "The function get_billing_info broke" } }, "provider", /provider/],
+    [
+      400,
+      { error: { message: "Authentication error while communicating with MCP server." } },
+      "mcp_credential",
+      /token/,
+    ],
     [429, "slow down", "rate_limit", /Wait/],
     [
       400,

@@ -36,6 +36,14 @@ describe("followUp", async () => {
   );
   const decisions = [{ id: "a", approve: true }];
 
+  test("a set of allowed tools stays, but is no longer required", () => {
+    const tool_choice = { type: "allowed_tools", mode: "required", tools: [] };
+    expect(followUp({ ...request, tool_choice }, asking, { decisions }).tool_choice).toEqual({
+      ...tool_choice,
+      mode: "auto",
+    });
+  });
+
   test("in each mode, with the caller's own tools", () => {
     expect(followUp({ ...request, tool_choice: "required" }, asking, { decisions })).toEqual({
       ...request,
@@ -211,6 +219,14 @@ describe("Agents", () => {
   const subagent = { subagent_id: "sub" };
   const answer = say("t", ["Hel", "lo"]);
 
+  test("an approval that names no tool says what is asked", async () => {
+    const asking = asks("t", "a");
+    asking.session.required_actions[0].request.name = null;
+    expect((await snapshotOf(sse([asking]))).pending_approvals).toMatchObject([
+      { name: "", message: "May I?" },
+    ]);
+  });
+
   test.each([
     [
       "an early idle and repeated events",
@@ -223,6 +239,15 @@ describe("Agents", () => {
         turnEvent("created", "s", subagent),
         ...say("s", ["aside"]),
         turnEvent("failed", "s", subagent),
+        ...answer,
+      ],
+    ],
+    [
+      "a subagent whose turn is named only in its items",
+      [
+        turnEvent("created", "t"),
+        turnEvent("created", "s", subagent),
+        ...say("s", ["aside"]).map((event) => ({ ...event, turn_id: null })),
         ...answer,
       ],
     ],

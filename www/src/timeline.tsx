@@ -181,10 +181,10 @@ function Request({
   approval,
   decide,
 }: { approval: Partial<Record<keyof Approval | "type", unknown>> } & Pick<Props, "decide">): JSX.Element {
-  const { id, server_label, name, arguments: input } = approval;
+  const { id, server_label, name, message, arguments: input } = approval;
   return (
     <Row label="asks">
-      <b>{String(server_label)}</b> <code>{String(name)}</code>
+      <b>{String(server_label)}</b> <code>{String(name)}</code> {typeof message === "string" && message}
       <Text text={asText(input)} />
       {decide?.(String(id))}
     </Row>

@@ -4,17 +4,31 @@ use std::collections::HashSet;
 
 use super::{Adaptation, Widening};
 use crate::config::diagnostic::Report;
-use crate::config::entry::{Entry, Layout, ToolList};
+use crate::config::entry::{Entry, Layout};
 use crate::config::keys::quoted;
 use crate::config::policy::{Policy, Selection};
-use crate::config::rules::{access_widened, setting_changed, unknown_tool};
+use crate::config::rules::{access_widened, approval_conflict, setting_changed, unknown_tool};
 use crate::config::server::Approval;
 use crate::config::target::{Support, Target};
 
 pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
+    // The rules run on the result, which no longer shows a conflict or every misspelt name.
+    approval_conflict::report_conflicts(entry, report);
+    let written = to.listing.map(|listing| (listing, entry.clone()));
+    rewrite(entry, to, report);
+    if let Some((listing, written)) = written {
+        let kept: HashSet<_> = entry.named_tools().into_iter().map(|tool| tool.name).collect();
+        let mut gone = written.named_tools();
+        gone.retain(|tool| !kept.contains(tool.name));
+        unknown_tool::report_unlisted(&written, gone, listing, report);
+    }
+}
+
+fn rewrite(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
     let target = to.target;
     let mut policy = Policy::of(&entry.server);
-    let mut denied = entry.denied.clone();
+    let mut denied = std::mem::take(&mut entry.denied);
+    let had_read_only = policy.visible.read_only.is_some() && !policy.visible.is_nothing();
     let is_desktop = entry.layout == Layout::Desktop;
     let has_patterns = is_desktop && denied.iter().any(|name| name.contains('*'));
     let keeps_deny_list = target == Target::Anthropic && !has_patterns;
@@ -32,12 +46,6 @@ pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
         report.info(&setting_changed::RULE, &entry.at("allowed_tools"), message);
     }
     if let Some(names) = &mut policy.visible.names {
-        // A misspelt name denies nothing, and from here on no rule would see it.
-        if let Some(listing) = to.listing {
-            let mut named = entry.named_tools();
-            named.retain(|tool| tool.list == ToolList::Denied);
-            unknown_tool::report_unlisted(entry, named, listing, report);
-        }
         let denied: HashSet<_> = std::mem::take(&mut denied).into_iter().collect();
         names.retain(|name| {
             !(denied.contains(name)
@@ -70,6 +78,13 @@ pub fn adapt(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
     }
     if policy.visible.is_nothing() && target == Target::Xai {
         widen("allowed_tools", "reads an empty allow-list as every tool", "Remove the server");
+    } else if policy.visible.is_nothing()
+        && had_read_only
+        && !matches!(target, Target::Anthropic | Target::Relay)
+    {
+        let loss =
+            "may read an empty allow-list as every tool, and no listed tool passes this filter";
+        widen("allowed_tools", loss, "Remove the server");
     }
     if !target.can_ask() && !policy.asks_never() {
         let remedy =

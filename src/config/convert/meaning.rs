@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use crate::config::diagnostic::{Report, Severity};
+use crate::config::diagnostic::Report;
 use crate::config::entry::Entry;
 use crate::config::keys::quoted;
 use crate::config::policy::Policy;
-use crate::config::rules::{invalid_label, setting_changed, setting_lost, unknown_key};
+use crate::config::rules::{bearer_in_token, invalid_label, setting_changed, setting_lost};
+use crate::config::secret::Secret;
 use crate::config::server::Approval;
 use crate::config::target::{Family, Target};
 
@@ -23,6 +24,15 @@ impl Origin<'_> {
         self.state_approval(entry);
         self.state_failure_mode(entry, to, report);
         self.free_token(entry, to);
+        if to == Target::Agents
+            && entry.server.authorization.as_ref().is_some_and(Secret::has_scheme)
+        {
+            report.warning(
+                &bearer_in_token::RULE,
+                &entry.at("authorization"),
+                bearer_in_token::OTHER_SCHEME,
+            );
+        }
         rename(entry, self.from, to, report);
         if self.from == Some(Target::Xai) && Policy::of(&entry.server).visible.is_nothing() {
             let message = "xAI reads an empty allow-list as every tool. It is converted as no \
@@ -96,8 +106,9 @@ impl Origin<'_> {
     /// Leaves a bearer token bare in `authorization`, and any other scheme in a header.
     pub fn free_token(&self, entry: &mut Entry, to: Target) {
         let server = &mut entry.server;
-        let is_header_value = self.from.is_some_and(|from| from.family() == Family::Agents)
-            && server.authorization_header().is_none();
+        let is_header_value =
+            self.from.is_some_and(|from| from.family() == Family::Agents || from == Target::Xai)
+                && server.authorization_header().is_none();
         match server.authorization.take() {
             Some(value) if is_header_value && value.has_scheme() && !value.has_bearer() => {
                 server.headers.get_or_insert_default().insert("Authorization".into(), value);
@@ -124,23 +135,5 @@ fn rename(entry: &mut Entry, from: Option<Target>, to: Target, report: &mut Repo
             format!("The label {} becomes `{plain}`.", quoted(label)),
         );
         entry.server.server_label = plain;
-    }
-}
-
-/// In a conversion, a key that nobody knows is a key that is lost.
-pub fn note_dropped_keys(report: &mut Report) {
-    for finding in &mut report.findings {
-        let diagnostic = &mut finding.diagnostic;
-        if diagnostic.code == unknown_key::RULE.code && !diagnostic.is_error() {
-            let key = diagnostic.path.rsplit('/').next().unwrap_or_default().to_lowercase();
-            if ["tools", "disab", "approv"].iter().any(|word| key.contains(word)) {
-                diagnostic.severity = Severity::Error;
-                diagnostic
-                    .message
-                    .push_str(" It looks like a restriction, so it cannot just be left out.");
-            } else {
-                diagnostic.message.push_str(" It is left out.");
-            }
-        }
     }
 }

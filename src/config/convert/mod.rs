@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::adapt::{Adaptation, Widening};
-use super::diagnostic::{Diagnostic, Report};
+use super::diagnostic::{Diagnostic, Report, Severity};
 use super::dialects::{self, desktop};
 use super::document::{Document, detect};
-use super::rules::{self, cannot_convert};
+use super::rules::{self, cannot_convert, unknown_key, unpaired_toolset};
 use super::shape::Shape;
 use super::target::{Family, Target};
 use super::text::{Input, Source};
@@ -69,7 +69,12 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
     if read.entries.is_empty() && !report.has_errors() {
         report.error(&cannot_convert::RULE, "", "The input has no MCP servers to convert.");
     }
-    meaning::note_dropped_keys(&mut report);
+    unknown_key::note_dropped(&mut report);
+    // A toolset that was not read may hold a filter.
+    let diagnostics = report.findings.iter_mut().map(|finding| &mut finding.diagnostic);
+    for unread in diagnostics.filter(|found| found.code == unpaired_toolset::RULE.code) {
+        unread.severity = Severity::Error;
+    }
     let read_findings = report.findings.len();
 
     let mut body = request::carry_over(value, from, to, &mut report);
@@ -77,6 +82,10 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
     let mut entries = read.entries;
     for entry in &mut entries {
         let label = entry.label().to_owned();
+        // On Agents this is the whole header value, and its scheme may be inside a variable.
+        let as_written = entry.server.authorization.clone().filter(|value| {
+            from == Some(Target::Agents) && to == Target::Agents && !value.has_scheme()
+        });
         origin.make_explicit(entry, to, &mut report);
         if body["tool_choice"]["server_label"] == label.as_str() {
             body["tool_choice"]["server_label"] = entry.label().into();
@@ -93,6 +102,7 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
             .and_then(|listings| listings.get(&label).or(listings.get(entry.label())));
         Adaptation { target: to, listing: listing.map(Vec::as_slice), widening }
             .apply(entry, &mut report);
+        entry.server.authorization = as_written.or(entry.server.authorization.take());
     }
     entries.retain(|entry| !origin.leaves_out(entry, to, &mut report));
     request::follow_entries(&mut body, &entries, to, &mut report);
@@ -102,7 +112,7 @@ pub fn convert(input: Input, options: &ConvertOptions) -> Converted {
         dialects::write_into(&mut body, &entries, to);
     }
 
-    let headers = dialects::http_headers(&entries, to);
+    let headers = dialects::http_headers(&entries, &body, to);
     let request = super::document::is_whole_request(&body).then_some(&body);
     let relay = (to == Target::Relay).then(|| serde_json::from_value(body.clone()).ok()).flatten();
     let listings = options.listings.as_ref();

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::config::diagnostic::{Report, child};
+use crate::config::dialects::anthropic;
 use crate::config::document::{is_mcp, is_request, is_whole_request, tools_path};
 use crate::config::entry::Entry;
 use crate::config::keys::quoted;
@@ -10,7 +11,7 @@ use crate::config::rules::{setting_changed, setting_lost};
 use crate::config::target::{Family, Target};
 
 /// The fields of a session's agent that a saved agent has too.
-const AGENT_FIELDS: [&str; 9] = [
+const AGENT_FIELDS: [&str; 11] = [
     "model",
     "name",
     "instructions",
@@ -18,6 +19,8 @@ const AGENT_FIELDS: [&str; 9] = [
     "text",
     "service_tier",
     "multi_agent",
+    "compaction",
+    "experimental",
     "default_environment",
     "tools",
 ];
@@ -39,6 +42,9 @@ pub fn carry_over(input: &Value, from: Option<Target>, to: Target, report: &mut 
     }
     if let Some(Value::Array(servers)) = rest.get_mut("mcp_servers") {
         servers.clear();
+    }
+    if let Some(Value::Array(betas)) = rest.get_mut("betas") {
+        betas.retain(|beta| beta != anthropic::DEPRECATED_BETA);
     }
     if let Some(fields) = rest.as_object_mut() {
         fields.shift_remove("$schema");

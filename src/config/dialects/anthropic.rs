@@ -1,6 +1,6 @@
 //! Anthropic's Messages API, which splits an entry into a server and a toolset.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -17,6 +17,8 @@ use crate::config::schema::inlined;
 use crate::config::secret::Secret;
 use crate::config::server::{AllowedTools, Server};
 use crate::config::shape::Shape;
+
+pub const DEPRECATED_BETA: &str = "mcp-client-2025-04-04";
 
 pub static SERVER: LazyLock<Value> = LazyLock::new(|| with_tag(inlined::<UrlServer>(), "url"));
 pub static TOOLSET: LazyLock<Value> =
@@ -187,12 +189,25 @@ pub fn read(input: &Value, tools: &[Located], shape: &mut Shape) -> Vec<Entry> {
     }
     // The deprecated beta has no toolsets at all.
     let is_deprecated_form = toolsets.is_empty()
-        && servers.iter().any(|(_, server)| server["tool_configuration"].is_object());
+        && (names_beta(input, DEPRECATED_BETA)
+            || servers.iter().any(|(_, server)| server["tool_configuration"].is_object()));
+    let messages = input["messages"].as_array().into_iter().flatten();
+    let added_later: HashSet<_> = messages
+        .flat_map(|message| message["content"].as_array().into_iter().flatten())
+        .filter_map(|block| block["tool"]["definition"]["mcp_server_name"].as_str())
+        .collect();
     for entry in
         entries.iter().filter(|entry| must_pair && !is_deprecated_form && entry.toolset.is_none())
     {
-        let message = format!("Add an `mcp_toolset` for {} to `tools`.", quoted(entry.label()));
-        shape.report.error(&unpaired_toolset::RULE, &entry.path, message);
+        let (label, is_added_later) = (quoted(entry.label()), added_later.contains(entry.label()));
+        let message = if is_added_later {
+            format!(
+                "The toolset for {label} is inside `messages`, where it cannot be checked or converted."
+            )
+        } else {
+            format!("Add an `mcp_toolset` for {label} to `tools`.")
+        };
+        shape.report.error_if(!is_added_later, &unpaired_toolset::RULE, &entry.path, message);
     }
     entries
 }
@@ -254,11 +269,21 @@ pub fn write_toolset(entry: &Entry) -> Value {
     written
 }
 
-/// The oldest current beta that has every feature which the entries use.
-pub fn beta(entries: &[Entry]) -> &'static str {
+fn names_beta(request: &Value, beta: &str) -> bool {
+    request["betas"].as_array().is_some_and(|betas| betas.iter().any(|named| named == beta))
+}
+
+/// The oldest current beta that has every feature which the entries use, unless the request names a newer one.
+pub fn beta(entries: &[Entry], request: &Value) -> &'static str {
     let pins_tools = entries
         .iter()
         .filter_map(|entry| entry.toolset.as_ref())
         .any(|toolset| toolset.tools.is_some());
-    if pins_tools { "mcp-client-2026-09-15" } else { "mcp-client-2025-11-20" }
+    let [oldest, pinning, newest] =
+        ["mcp-client-2025-11-20", "mcp-client-2026-09-15", "mcp-client-2026-11-21"];
+    match [newest, pinning].into_iter().find(|beta| names_beta(request, beta)) {
+        Some(named) => named,
+        None if pins_tools => pinning,
+        None => oldest,
+    }
 }

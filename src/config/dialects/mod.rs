@@ -44,10 +44,10 @@ fn list_at(request: &mut Value, path: &str, added: impl Iterator<Item = Value>) 
 }
 
 /// The HTTP headers that a request with these entries needs.
-pub fn http_headers(entries: &[Entry], target: Target) -> Map<String, Value> {
+pub fn http_headers(entries: &[Entry], request: &Value, target: Target) -> Map<String, Value> {
     let header = match target.family() {
         Family::Agents => Some(("OpenAI-Beta", "agents=v1")),
-        Family::Anthropic => Some(("anthropic-beta", anthropic::beta(entries))),
+        Family::Anthropic => Some(("anthropic-beta", anthropic::beta(entries, request))),
         Family::Responses | Family::Relay => None,
     };
     header.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect()

@@ -10,7 +10,7 @@ use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
 
-pub use self::url::redact_url;
+pub use self::url::{is_plain_segment, redact_url};
 use self::words::Words;
 use super::keys::closest;
 use super::secret::{is_secret_name, may_be_secret_header, without_bearer};

@@ -31,7 +31,7 @@ pub fn redact_url(url: &str) -> String {
     format!("{scheme}{login}{host}{}{query}{fragment}", path.join("/"))
 }
 
-fn is_plain_segment(segment: &str) -> bool {
+pub fn is_plain_segment(segment: &str) -> bool {
     let is_version = segment
         .strip_prefix('v')
         .is_some_and(|number| number.len() < 4 && number.parse::<f32>().is_ok());

@@ -22,6 +22,10 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
+    report_conflicts(entry, report);
+}
+
+pub fn report_conflicts(entry: &Entry, report: &mut Report) {
     let named = entry.named_tools();
     let asking: HashSet<_> =
         named.iter().filter(|tool| tool.list == ToolList::Always).map(|tool| tool.name).collect();

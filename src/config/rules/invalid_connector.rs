@@ -29,16 +29,18 @@ const SERVICES: [&str; 8] = [
 pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     let Some(id) = &entry.server.connector_id else { return };
     let (target, path) = (document.target, entry.at("connector_id"));
-    if target != Target::Groq
-        && !id.strip_prefix("connector_").is_some_and(|service| SERVICES.contains(&service))
-    {
+    let service = id.strip_prefix("connector_").filter(|service| SERVICES.contains(service));
+    if target == Target::Groq {
+        let message = "Groq has connectors of its own. Check that this is one of them.";
+        report.info(&RULE, &path, message);
+    } else if service.is_none() {
         let message =
             format!("OpenAI's connectors are `connector_` and one of: {}.", SERVICES.join(", "));
         report.error_if(target == Target::Responses, &RULE, &path, message);
     }
     if entry.server.authorization.is_none() && !report.is_unreadable(&entry.at("authorization")) {
         // The relay's `credentials` hook may supply the token.
-        let is_known = !matches!(target, Target::Relay | Target::Groq);
+        let is_known = target == Target::Responses;
         report.error_if(
             is_known,
             &RULE,

@@ -46,6 +46,18 @@ pub fn check(document: &Document, report: &mut Report) {
             );
         }
     }
+    let settings = ["network", "env", "packages", "setup_commands", "environment_template_id"];
+    let is_set = |key: &&str| !environment[key].is_null();
+    if let Some(setting) = settings.into_iter().find(is_set) {
+        if environment["type"] == "none" {
+            return refuse(setting, "An environment of type `none` has no settings.");
+        } else if is_set(&"environment_id") {
+            return refuse(
+                setting,
+                "`environment_id` attaches an environment as it is, with no settings.",
+            );
+        }
+    }
     let variables = environment["env"].as_object().into_iter().flat_map(|env| env.keys());
     for name in variables.filter(|name| {
         ["PATH", "OPENAI_API_KEY"].contains(&name.as_str()) || name.starts_with("CODEX_")
@@ -74,13 +86,18 @@ pub fn check(document: &Document, report: &mut Report) {
             &format!("A restricted network needs 1 to {MOST_HOSTS} `allowed_domains`."),
         );
     }
-    for (index, _) in allowed.iter().enumerate().filter(|(_, host)| {
-        host.as_str().is_some_and(|host| host.is_empty() || host.contains(['*', '/', ':', ' ']))
-    }) {
-        refuse(
-            &child("network/allowed_domains", index),
-            "Give an exact host, with no wildcard, scheme, port or path. Each subdomain needs its \
-             own entry.",
-        );
+    let is_inexact = |host: &str| host.is_empty() || host.contains(['*', '/', ':', ' ']);
+    for (list, hosts) in
+        [("network/allowed_domains", allowed), ("network/blocked_domains", blocked)]
+    {
+        for (index, _) in
+            hosts.iter().enumerate().filter(|(_, host)| host.as_str().is_some_and(is_inexact))
+        {
+            refuse(
+                &child(list, index),
+                "Give an exact host, with no wildcard, scheme, port or path. Each subdomain needs \
+                 its own entry.",
+            );
+        }
     }
 }

@@ -36,15 +36,22 @@ pub fn check(document: &Document, report: &mut Report) {
         return refuse_if(!has("/model"), "/model", "A saved agent needs a `model`.");
     }
 
+    refuse_if(
+        has("/vault_ids") && !request["vault_ids"].is_array(),
+        "/vault_ids",
+        "`vault_ids` is a list.",
+    );
     let kind = agents::environment(request, Target::Agents)
         .and_then(|(_, environment)| environment["type"].as_str());
+    let is_update =
+        has("/vault_ids") && !["/environment", "/input", "/events", "/stream"].into_iter().any(has);
     let is_streamed = request["stream"] == true;
     let events = request["events"].as_array().into_iter().flatten();
     let has_message_event =
         events.into_iter().any(|event| event["type"] == "agent.session.input.message");
     let needs_input = kind == Some("none") || (is_streamed && kind != Some("self_hosted"));
     refuse_if(
-        !has("/agent/model") && !has("/agent_id"),
+        !is_update && !has("/agent/model") && !has("/agent_id") && !has("/agent/id"),
         "/agent/model",
         "Give `agent.model`, or the `agent_id` of a saved agent.",
     );

@@ -2,7 +2,7 @@ use super::{Rule, Via};
 use crate::config::diagnostic::Report;
 use crate::config::document::Document;
 use crate::config::entry::Entry;
-use crate::config::target::Target;
+use crate::config::target::{Support, Target};
 
 pub const RULE: Rule = Rule {
     code: "invalid-tunnel",
@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
         "require_approval": "always"}"#,
 };
 
-pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
+pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     let is_suffix = |suffix: &str| {
         suffix.len() == 32
             && suffix.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
@@ -26,6 +26,7 @@ pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
         .as_ref()
         .is_some_and(|id| !id.strip_prefix("tunnel_").is_some_and(is_suffix))
     {
-        report.error(&RULE, &entry.at("tunnel_id"), RULE.why);
+        let is_known = document.target.support("tunnel_id") == Support::Yes;
+        report.error_if(is_known, &RULE, &entry.at("tunnel_id"), RULE.why);
     }
 }

@@ -40,7 +40,8 @@ pub fn check(document: &Document, report: &mut Report) {
             .is_some_and(|callers| !callers.is_empty() && !callers.contains(&Caller::Direct))
             && lacks_code
         {
-            report.error(
+            report.error_if(
+                document.target.support("allowed_callers") == Support::Yes,
                 &RULE,
                 &entry.at("allowed_callers"),
                 "Add `{\"type\": \"programmatic_tool_calling\"}` to `tools`, or nothing can call \

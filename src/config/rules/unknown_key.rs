@@ -1,4 +1,5 @@
 use super::{Rule, Via};
+use crate::config::diagnostic::{Report, Severity};
 use crate::config::target::Target;
 
 pub const RULE: Rule = Rule {
@@ -14,3 +15,21 @@ pub const RULE: Rule = Rule {
         "server_url": "https://crm.example.com/mcp", "require_approval": "always",
         "authorization": {"env": "CRM_TOKEN"}}"#,
 };
+
+/// In `build` and `convert`, a key that nobody knows is a key that is lost.
+pub fn note_dropped(report: &mut Report) {
+    const RESTRICTING: [&str; 8] =
+        ["tools", "disab", "approv", "permission", "policy", "deny", "block", "exclu"];
+    let diagnostics = report.findings.iter_mut().map(|finding| &mut finding.diagnostic);
+    for diagnostic in diagnostics.filter(|found| found.code == RULE.code && !found.is_error()) {
+        let key = diagnostic.path.rsplit('/').next().unwrap_or_default().to_lowercase();
+        if RESTRICTING.iter().any(|word| key.contains(word)) {
+            diagnostic.severity = Severity::Error;
+            diagnostic
+                .message
+                .push_str(" It looks like a restriction, so it cannot just be left out.");
+        } else {
+            diagnostic.message.push_str(" It is left out.");
+        }
+    }
+}

@@ -83,6 +83,6 @@ fn is_cut_off(url: &Url, network: &Value) -> bool {
         )
     };
     network["access"] == "disabled"
-        || lists("allowed_domains") == Some(false)
+        || (network["access"] == "restricted" && lists("allowed_domains") == Some(false))
         || lists("blocked_domains") == Some(true)
 }

@@ -46,6 +46,8 @@ export interface Approval {
   name: string;
   /** JSON text. */
   arguments: string;
+  /** What an Agents session asks, when it names no tool. */
+  message?: string;
 }
 
 export interface Decision {
@@ -55,7 +57,7 @@ export interface Decision {
   reason?: string;
 }
 
-export interface McpCall extends Approval {
+export interface McpCall extends Omit<Approval, "message"> {
   output: string | null;
   error: Failure | null;
   status: string;

@@ -18,7 +18,11 @@ impl Context {
     pub fn new(visit: &Visit, request: &Fields, input: &Input) -> Result<Self, Refusal> {
         let mut context = Self::default();
         if let Some(previous) = &input.previous {
-            let earlier = stored(previous).ok_or_else(Refusal::unknown_response)?;
+            // SDKs send a request again after a 409, by which time a hang-up has been heard of.
+            let earlier = stored(previous).ok_or_else(|| {
+                Refusal::new(409, "response_in_progress", "That response has not ended yet.")
+                    .at("previous_response_id")
+            })?;
             context.items.extend(earlier.items().iter().map(|item| item.text().to_owned()));
         }
         if request.get("input").is_string() {
@@ -51,9 +55,9 @@ impl Context {
                 _ if !item.is_decision() && record.is_some_and(|record| record.call.is_some()) => {
                     continue;
                 }
-                "item_reference" => record
-                    .and_then(stored)
-                    .ok_or_else(|| Refusal::unknown_id("input", "stored item"))?,
+                "item_reference" => {
+                    record.and_then(stored).ok_or_else(|| Refusal::not_stored("input", "item"))?
+                }
                 _ => item.raw,
             };
             size += whole.text().len();

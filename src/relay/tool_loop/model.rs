@@ -2,6 +2,7 @@
 
 use futures_util::StreamExt;
 
+use super::chat::Said;
 use super::output::{Output, Prose};
 use super::run::Stop;
 use crate::json::{Fields, Raw};
@@ -18,9 +19,13 @@ pub struct ModelCall {
     pub id: String,
     pub function: String,
     pub arguments: String,
+    pub extra_content: Option<String>,
 }
 
 impl ModelCall {
+    fn is_whole(&self) -> bool {
+        self.arguments.trim_end().ends_with('}') && Fields::parse(&self.arguments).is_ok()
+    }
     pub fn named(function: String) -> Self {
         Self { function, ..Self::default() }
     }
@@ -28,7 +33,9 @@ impl ModelCall {
 
 #[derive(Default)]
 pub struct Turn {
-    pub text: String,
+    pub said: Said,
+    /// White space is held back until words follow it, as alone it would be an answer of its own.
+    has_words: bool,
     pub calls: Vec<ModelCall>,
     pub finish_reason: Option<String>,
     usage: Option<String>,
@@ -78,7 +85,14 @@ pub async fn read(visit: &Visit, reply: Response, output: &mut Output) -> Result
     }
     // Some servers repeat a running total on every chunk, so only the last counts.
     turn.usage.iter().for_each(|usage| output.count_usage(Raw::trusted(usage)));
-    if turn.finish_reason.is_some() { Ok(turn) } else { Err(upstream::cut().into()) }
+    let has_calls = !turn.calls.is_empty();
+    match turn.finish_reason.as_deref() {
+        None => Err(upstream::cut().into()),
+        Some("" | "tool_calls") if !has_calls && !turn.has_words => {
+            Err(Refusal::new(502, "upstream_error", "The model's reply was empty.").into())
+        }
+        Some(_) => Ok(turn),
+    }
 }
 
 fn failure(visit: &Visit, error: Raw) -> Stop {
@@ -108,17 +122,7 @@ impl Turn {
         }
         let choice = chunk.get("choices").items().first().copied().unwrap_or_default().fields();
         let delta = choice.get("delta").or(choice.get("message")).fields();
-        let content = delta.get("content");
-        let text = content.str().unwrap_or_else(|| {
-            content.items().into_iter().map(|part| part.get("text").string().into_owned()).collect()
-        });
-        output.write(
-            Prose::Reasoning,
-            &delta.get("reasoning_content").or(delta.get("reasoning")).string(),
-        )?;
-        output.write(Prose::Text, &text)?;
-        output.write(Prose::Refusal, &delta.string("refusal"))?;
-        self.text.push_str(&text);
+        self.write(&delta, output)?;
         for fragment in delta.get("tool_calls").items() {
             output.count_bytes(self.add_to_call(&fragment.fields()))?;
         }
@@ -140,31 +144,63 @@ impl Turn {
         Ok(())
     }
 
-    /// Some servers give every call index 0, or none, so a new id starts a new call too.
+    fn write(&mut self, delta: &Fields, output: &mut Output) -> Result<(), Stop> {
+        if let Some(key) = ["reasoning_content", "reasoning"].into_iter().find(|key| delta.has(key))
+        {
+            let thought = delta.string(key);
+            output.write(output.reasoning, &thought)?;
+            self.said.reasoning.get_or_insert((key, String::new())).1.push_str(&thought);
+        }
+        let content = delta.get("content");
+        let text = if content.is_list() {
+            content.items().into_iter().map(|part| part.get("text").string().into_owned()).collect()
+        } else {
+            // Workers AI sends a token of digits as a number.
+            content.as_text().unwrap_or_default()
+        };
+        self.said.text.push_str(&text);
+        if self.has_words {
+            output.write(Prose::Text, &text)?;
+        } else if text.trim().is_empty() {
+            output.count_bytes(text.len())?;
+        } else {
+            self.has_words = true;
+            output.write(Prose::Text, &self.said.text)?;
+        }
+        output.write(Prose::Refusal, &delta.string("refusal"))
+    }
+
+    /// Servers leave out or repeat a fragment's index, id and name, so none alone says where it belongs.
     fn add_to_call(&mut self, fragment: &Fields) -> usize {
         let (index, id, function) =
             (fragment.get("index").u64(), fragment.string("id"), fragment.get("function").fields());
         let (name, arguments) =
             (function.string("name"), function.get("arguments").as_text().unwrap_or_default());
-        let continues = |call: &&mut ModelCall| {
-            call.index == index
-                && if id.is_empty() {
-                    index.is_some() || name.is_empty()
-                } else {
-                    call.id == id || call.id.is_empty()
-                }
+        let starts_after = |last: &ModelCall| match (id.is_empty(), name.is_empty()) {
+            (true, true) => false,
+            (false, false) if !last.id.is_empty() => true,
+            (true, false) if index.is_none() => true,
+            _ => last.is_whole() && (!arguments.is_empty() || last.function != name),
         };
-        let call = match self.calls.iter_mut().rev().find(continues) {
-            Some(call) => call,
+        let by_id = |call: &ModelCall| call.index == index && !id.is_empty() && call.id == id;
+        let position = self.calls.iter().rposition(by_id).or_else(|| {
+            let last = self.calls.iter().rposition(|call| call.index == index);
+            last.filter(|last| !starts_after(&self.calls[*last]))
+        });
+        let call = match position {
+            Some(position) => &mut self.calls[position],
             None => self.calls.push_mut(ModelCall { index, ..ModelCall::default() }),
         };
-        if !id.is_empty() {
+        if call.id.is_empty() {
             call.id = id.into();
         }
         if call.function != name {
             call.function.push_str(&name);
         }
         call.arguments.push_str(&arguments);
-        name.len() + arguments.len()
+        let extra = fragment.get("extra_content");
+        let extra = extra.is_object().then(|| extra.text());
+        call.extra_content = extra.map(String::from).or(call.extra_content.take());
+        name.len() + arguments.len() + extra.map_or(0, str::len)
     }
 }

@@ -1,19 +1,16 @@
 //! The response that the loop builds, and its events in the order that OpenAI sends them.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use serde_json::json;
 
+use super::outbox::Outbox;
 use super::run::Stop;
 use crate::json::{Fields, Json, Raw, object};
 use crate::relay::grant::Grant;
 use crate::relay::store::{self, Record};
 use crate::relay::visit::Visit;
-use crate::stream::{add_usage, sse};
-
-/// Events that the client has not read yet.
-pub type Outbox = Rc<RefCell<Vec<u8>>>;
+use crate::stream::add_usage;
 
 /// Request fields that a response repeats, each with its default.
 const ECHOED: [(&str, &str); 14] = [
@@ -38,6 +35,7 @@ pub enum Prose {
     Text,
     Refusal,
     Reasoning,
+    Summary,
 }
 
 impl Prose {
@@ -47,11 +45,21 @@ impl Prose {
             Self::Text => ("output_text", "text"),
             Self::Refusal => ("refusal", "refusal"),
             Self::Reasoning => ("reasoning_text", "text"),
+            Self::Summary => ("reasoning_summary_text", "text"),
+        }
+    }
+
+    /// The item's list that its part is in, the key of its index there, and the name of the part's events.
+    fn place(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Summary => ("summary", "summary_index", "reasoning_summary_part"),
+            _ => ("content", "content_index", "content_part"),
         }
     }
 
     fn part(self, text: &str) -> Json<'static> {
         let (kind, field) = self.names();
+        let kind = if self == Self::Summary { "summary_text" } else { kind };
         let part = object! { "type": kind }.with(field, text.to_owned());
         if self == Self::Text {
             part.with("annotations", Vec::new()).with("logprobs", Vec::new())
@@ -80,7 +88,8 @@ pub struct Output {
     usage: String,
     bytes: usize,
     outbox: Option<Outbox>,
-    sequence_number: u64,
+    /// Where reasoning goes. A client that asks for a summary, as the AI SDK does, reads nothing else.
+    pub reasoning: Prose,
 }
 
 impl Output {
@@ -136,23 +145,33 @@ impl Output {
             usage: "null".into(),
             bytes: 0,
             outbox,
-            sequence_number: 0,
+            reasoning: if request.get("reasoning").get("summary").is_null() {
+                Prose::Reasoning
+            } else {
+                Prose::Summary
+            },
         }
     }
 
-    fn emit(&mut self, name: &str, payload: Json) {
-        let (Some(outbox), Json::Object(payload)) = (&self.outbox, payload) else { return };
-        let name = format!("response.{name}");
-        let head = [
-            ("type".into(), Json::from(&name)),
-            ("sequence_number".into(), self.sequence_number.into()),
-        ];
-        sse::write_event(
-            &mut outbox.borrow_mut(),
-            &name,
-            &Json::Object(head.into_iter().chain(payload).collect()).to_text(),
-        );
-        self.sequence_number += 1;
+    fn emit(&self, name: &str, payload: Json) {
+        if let Some(outbox) = &self.outbox {
+            outbox.send(&format!("response.{name}"), payload);
+        }
+    }
+
+    /// Has an id stored before the events that reveal it are sent.
+    fn draft(&self, id: &str, item: Option<&Json>) {
+        // An approval request is stored for good before it is added.
+        if let Some(outbox) = &self.outbox
+            && self.is_stored
+            && !id.starts_with("mcpr_")
+        {
+            outbox.draft(id, item);
+        }
+    }
+
+    pub fn drop_drafts(&self) {
+        self.outbox.iter().for_each(Outbox::drop_drafts);
     }
 
     pub fn emit_for(&mut self, index: usize, name: &str, payload: Json) {
@@ -163,6 +182,7 @@ impl Output {
     }
 
     pub fn begin(&mut self) {
+        self.draft(&self.id, None);
         for name in ["created", "in_progress"] {
             self.emit(name, object! { "response": self.response.clone() });
         }
@@ -176,6 +196,7 @@ impl Output {
         self.end_prose("completed");
         let (index, json) = (self.items.len(), item.with("id", id.clone()).into_owned());
         self.emit("output_item.added", object! { "output_index": index, "item": json.clone() });
+        self.draft(&id, Some(&json));
         self.items.push(Item { id, json, is_done: false, record: Record::default() });
         index
     }
@@ -201,6 +222,7 @@ impl Output {
             done.into_owned().with("arguments", arguments.to_owned()),
         );
         self.set(index, "arguments", arguments.into());
+        self.draft(&self.items[index].id, Some(&self.items[index].json));
     }
 
     pub fn write(&mut self, kind: Prose, delta: &str) -> Result<(), Stop> {
@@ -210,7 +232,7 @@ impl Output {
         self.count_bytes(delta.len())?;
         if self.prose.as_ref().is_none_or(|(open, ..)| *open != kind) {
             let index = match kind {
-                Prose::Reasoning => self.add(
+                Prose::Reasoning | Prose::Summary => self.add(
                     self.new_id("rs"),
                     object! {
                         "type": "reasoning",
@@ -229,11 +251,7 @@ impl Output {
                     },
                 ),
             };
-            self.emit_for(
-                index,
-                "content_part.added",
-                object! { "content_index": 0_u64, "part": kind.part("") },
-            );
+            self.emit_part(kind, index, "added", "");
             self.prose = Some((kind, index, String::new()));
         }
         let Some((_, index, text)) = &mut self.prose else { return Ok(()) };
@@ -248,21 +266,23 @@ impl Output {
     }
 
     fn emit_prose(&mut self, kind: Prose, index: usize, stage: &str, field: &str, text: &str) {
-        let payload = object! { "content_index": 0_u64 }.with(field, text);
+        let payload = object! {}.with(kind.place().1, 0_u64).with(field, text);
         let payload =
             if kind == Prose::Text { payload.with("logprobs", Vec::new()) } else { payload };
         self.emit_for(index, &format!("{}.{stage}", kind.names().0), payload);
     }
 
+    fn emit_part(&mut self, kind: Prose, index: usize, stage: &str, text: &str) {
+        let (_, index_key, family) = kind.place();
+        let payload = object! { "part": kind.part(text) }.with(index_key, 0_u64);
+        self.emit_for(index, &format!("{family}.{stage}"), payload);
+    }
+
     pub fn end_prose(&mut self, status: &'static str) {
         let Some((kind, index, text)) = self.prose.take() else { return };
         self.emit_prose(kind, index, "done", kind.names().1, &text);
-        self.emit_for(
-            index,
-            "content_part.done",
-            object! { "content_index": 0_u64, "part": kind.part(&text) },
-        );
-        self.set(index, "content", vec![kind.part(&text)].into());
+        self.emit_part(kind, index, "done", &text);
+        self.set(index, kind.place().0, vec![kind.part(&text)].into());
         self.set(index, "status", status.into());
         self.close(index);
     }
@@ -321,7 +341,7 @@ impl Output {
                 "incomplete"
             }
             Err(Stop::Failed(cause)) => {
-                response.set("error", object! { "code": cause.code, "message": cause.message });
+                response.set("error", cause.to_json().into_owned());
                 "failed"
             }
         };

@@ -1,5 +1,6 @@
 //! The loop itself: the model's turn, then its calls, until it answers or someone must be asked.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
@@ -7,14 +8,14 @@ use futures_util::future;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::chat::{Chat, Exchange};
+use super::chat::{Chat, Exchange, Said};
 use super::connection::protocol_error;
 use super::context::Context;
 use super::model::{self, ModelCall};
 use super::output::Output;
 use super::toolbox::{Listing, Outcome, Tool, Toolbox};
 use crate::config::Access;
-use crate::json::{Fields, Json, object};
+use crate::json::{Fields, Json, Raw, object};
 use crate::mcp::http::{Response, Task};
 use crate::relay::approvals;
 use crate::relay::audit::Entry;
@@ -35,6 +36,15 @@ impl From<Refusal> for Stop {
     }
 }
 
+/// What a run starts from.
+pub enum Opening {
+    /// The approved calls, each with the id of its approval request.
+    Calls(Vec<(String, Call)>),
+    Reply(Response),
+    /// The wait for the model's first reply took all of the time.
+    TimedOut,
+}
+
 pub struct Run {
     visit: Rc<Visit>,
     chat: Chat,
@@ -42,6 +52,8 @@ pub struct Run {
     context: Context,
     output: Output,
     calls: u64,
+    /// The ids of the client's own function calls, so far in the conversation.
+    call_ids: HashSet<String>,
     is_saved: bool,
     _lease: Lease,
 }
@@ -62,24 +74,36 @@ impl Run {
         output: Output,
         lease: Lease,
     ) -> Self {
-        Self { visit, chat, toolbox, context, output, calls: 0, is_saved: false, _lease: lease }
+        let call_ids =
+            context.of_kind("function_call").map(|call| call.string("call_id").into()).collect();
+        Self {
+            visit,
+            chat,
+            toolbox,
+            context,
+            output,
+            calls: 0,
+            call_ids,
+            is_saved: false,
+            _lease: lease,
+        }
     }
 
     /// Runs to the end, and returns the response as JSON text.
-    pub async fn finish(
-        mut self,
-        approved: Vec<(String, Call)>,
-        first_reply: Option<Response>,
-    ) -> String {
+    pub async fn finish(mut self, opening: Opening, began: u64) -> String {
         self.output.begin();
         for listing in std::mem::take(&mut self.toolbox.new_listings) {
             self.show_listing(listing);
         }
         let visit = self.visit.clone();
-        let outcome =
-            visit.within(visit.limits().run_timeout_ms, self.rounds(approved, first_reply)).await;
+        let spent_ms = visit.platform.now().saturating_sub(began).try_into().unwrap_or(u32::MAX);
+        let left_ms = visit.limits().run_timeout_ms.saturating_sub(spent_ms);
+        let outcome = visit.within(left_ms, self.rounds(opening)).await;
         self.output.interrupt();
         let saved = self.save().await.map(drop).map_err(Stop::from);
+        if saved.is_ok() {
+            self.output.drop_drafts();
+        }
         self.output.end(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))).and(saved))
     }
 
@@ -115,11 +139,12 @@ impl Run {
             listed.ok().filter(is_clean).map(|tools| (label, tools));
     }
 
-    async fn rounds(
-        &mut self,
-        approved: Vec<(String, Call)>,
-        mut reply: Option<Response>,
-    ) -> Result<(), Stop> {
+    async fn rounds(&mut self, opening: Opening) -> Result<(), Stop> {
+        let (approved, mut reply) = match opening {
+            Opening::Calls(approved) => (approved, None),
+            Opening::Reply(reply) => (Vec::new(), Some(reply)),
+            Opening::TimedOut => return Err(Stop::Incomplete("timeout")),
+        };
         let started = approved.into_iter().map(|(request_id, call)| {
             let function = self.toolbox.function_for(&call.server_label, &call.name);
             let tool = self
@@ -132,7 +157,7 @@ impl Run {
             self.start(ModelCall::named(function), tool, call, Some(request_id))
         });
         let started = started.collect();
-        self.complete("", started).await?;
+        self.complete(&Said::default(), started).await?;
 
         for _ in 0..self.visit.limits().max_rounds {
             let used = self.output.output_tokens();
@@ -146,11 +171,13 @@ impl Run {
             let turn = model::read(&self.visit, reply, &mut self.output).await?;
             match turn.finish_reason.as_deref() {
                 // Arguments that were cut short must not run.
-                Some("length") => return Err(Stop::Incomplete("max_output_tokens")),
+                Some("length" | "model_length") => {
+                    return Err(Stop::Incomplete("max_output_tokens"));
+                }
                 Some("content_filter") => return Err(Stop::Incomplete("content_filter")),
                 _ => self.output.end_prose("completed"),
             }
-            if turn.calls.is_empty() || !self.act(&turn.text, turn.calls).await? {
+            if turn.calls.is_empty() || !self.act(&turn.said, turn.calls).await? {
                 return Ok(());
             }
         }
@@ -158,7 +185,7 @@ impl Run {
     }
 
     /// Carries out a turn's calls. Returns false if the client must act before the model can go on.
-    async fn act(&mut self, text: &str, calls: Vec<ModelCall>) -> Result<bool, Stop> {
+    async fn act(&mut self, said: &Said, calls: Vec<ModelCall>) -> Result<bool, Stop> {
         let most =
             self.chat.max_tool_calls.unwrap_or(u64::MAX).min(self.visit.limits().max_calls.into());
         let (mut started, mut goes_on, mut is_over_limit) = (Vec::new(), true, false);
@@ -192,7 +219,7 @@ impl Run {
                 }
             }
         }
-        self.complete(text, started).await?;
+        self.complete(said, started).await?;
         self.chat.withholds_mcp_tools =
             self.chat.max_tool_calls.is_some_and(|most| self.calls >= most);
         if is_over_limit { Err(Stop::Incomplete("max_tool_calls")) } else { Ok(goes_on) }
@@ -200,7 +227,8 @@ impl Run {
 
     fn hand_to_client(&mut self, ModelCall { id, function, arguments, .. }: ModelCall) {
         // Some servers number their calls from zero on every turn.
-        let call_id = if id.len() < 12 { self.output.new_id("call") } else { id };
+        let is_new = !id.is_empty() && self.call_ids.insert(id.clone());
+        let call_id = if is_new { id } else { Exchange::id_from(&self.visit.platform.random_id()) };
         let item = object! {
             "type": "function_call",
             "status": "in_progress",
@@ -256,7 +284,8 @@ impl Run {
         self.output.emit_for(index, "mcp_call.in_progress", object! {});
         self.output.arguments(index, "mcp_call", &call.arguments, object! {});
         let exchange = Exchange {
-            id: if asked.id.is_empty() { id.clone() } else { asked.id },
+            id: if asked.id.is_empty() { Exchange::id_from(&id) } else { asked.id },
+            extra_content: asked.extra_content,
             function: asked.function,
             arguments: call.arguments.clone(),
             result: String::new(),
@@ -279,7 +308,7 @@ impl Run {
     }
 
     /// Waits for calls that are all running already, and tells the model their results.
-    async fn complete(&mut self, text: &str, started: Vec<Started>) -> Result<(), Stop> {
+    async fn complete(&mut self, said: &Said, started: Vec<Started>) -> Result<(), Stop> {
         let mut exchanges = Vec::new();
         for Started { index, exchange, outcome } in started {
             let (status, key, value) = match outcome.await {
@@ -290,11 +319,13 @@ impl Run {
             self.output.set(index, "status", status.into());
             self.output.emit_for(index, &format!("mcp_call.{status}"), object! {});
             self.output.close(index);
-            let result = Exchange::result_of(&self.output.items[index].json.to_text());
+            let result = Exchange::result_of(
+                &Raw::trusted(&self.output.items[index].json.to_text()).fields(),
+            );
             self.output.count_bytes(result.len())?;
             exchanges.push(Exchange { result, ..exchange });
         }
-        self.chat.messages.add_turn(text, &exchanges);
+        self.chat.messages.add_turn(said, &exchanges);
         Ok(())
     }
 

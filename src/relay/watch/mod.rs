@@ -15,7 +15,7 @@ use super::store::{Kind, Operation, Record};
 use super::upstream;
 use super::visit::Visit;
 use crate::config::relay::Route;
-use crate::json::{Fields, Json, Raw, object};
+use crate::json::{Fields, Json, Raw};
 use crate::mcp::http::Response;
 use crate::stream::Failure;
 use crate::stream::sse::{self, Event};
@@ -239,12 +239,7 @@ impl Filter for Watch {
     /// SDKs take a stream that simply stops for a success.
     fn end(&mut self, cause: Refusal, out: &mut Vec<u8>) {
         if !self.has_ended {
-            // The documented form is flat, but the official SDK throws only for the nested one.
-            let event = object! {
-                "type": "error", "sequence_number": self.next_sequence_number, "code": cause.code,
-                "message": &cause.message, "param": Json::NULL, "error": cause.to_json(),
-            };
-            sse::write_event(out, "error", &event.to_text());
+            super::pump::write_error(out, &cause, self.next_sequence_number);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A Responses request as a Chat Completions request.
 
+mod history;
 mod messages;
 
 use std::collections::HashSet;
 
-use super::context::Context;
 use super::toolbox::Toolbox;
 use crate::config::quoted;
 use crate::json::{Fields, Json, Raw, object};
@@ -13,7 +13,7 @@ use crate::relay::admit::{RESPONSE_FIELDS, is_unset};
 use crate::relay::refusal::Refusal;
 use crate::relay::upstream;
 use crate::relay::visit::Visit;
-pub use messages::{Exchange, Messages};
+pub use messages::{Exchange, Messages, Said};
 
 /// Responses fields that need the provider's own state. `upstream.allow` cannot make them work here.
 const NEEDS_PROVIDER: [&str; 6] = [
@@ -187,10 +187,6 @@ impl Chat {
             _ => return Err(unsupported("tool_choice", "This `tool_choice`")),
         };
         Ok(())
-    }
-
-    pub fn recall(&mut self, context: &Context, toolbox: &Toolbox) -> Result<(), Refusal> {
-        self.messages.recall(context, toolbox)
     }
 
     pub async fn send(

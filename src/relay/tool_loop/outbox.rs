@@ -1,0 +1,99 @@
+//! What a streamed response has yet to send, and to store before it does.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::task::Poll;
+
+use futures_util::{FutureExt, StreamExt, future, stream};
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
+use crate::json::Json;
+use crate::mcp::http::Body;
+use crate::relay::pump::{KEEP_ALIVE, write_error};
+use crate::relay::refusal::Refusal;
+use crate::relay::store::{Kind, Record};
+use crate::relay::visit::Visit;
+use crate::stream::sse;
+
+#[derive(Default)]
+struct Pending {
+    events: Vec<u8>,
+    /// By id: an item as it stands, or nothing for the response itself.
+    drafts: IndexMap<String, Option<String>>,
+    /// The number of the first of `events`.
+    first_number: u64,
+    next_number: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Outbox(Rc<RefCell<Pending>>);
+
+impl Outbox {
+    pub fn send(&self, name: &str, payload: Json) {
+        let Json::Object(payload) = payload else { return };
+        let mut pending = self.0.borrow_mut();
+        let head = [
+            ("type".into(), Json::from(name)),
+            ("sequence_number".into(), pending.next_number.into()),
+        ];
+        let event = Json::Object(head.into_iter().chain(payload).collect());
+        sse::write_event(&mut pending.events, name, &event.to_text());
+        pending.next_number += 1;
+    }
+
+    pub fn draft(&self, id: &str, item: Option<&Json>) {
+        self.0.borrow_mut().drafts.insert(id.to_owned(), item.map(Json::to_text));
+    }
+
+    /// For when the finished records are stored before their ids have gone out.
+    pub fn drop_drafts(&self) {
+        self.0.borrow_mut().drafts.clear();
+    }
+
+    /// Runs the loop only while the client reads, so a slow reader holds it back and a hang-up drops it.
+    pub fn drive(self, visit: Rc<Visit>, run: impl Future + 'static) -> Body {
+        let run = run.map(drop).boxed_local();
+        let chunks = stream::unfold((self, visit, Some(run)), async |(outbox, visit, mut run)| {
+            let filled = future::poll_fn(|task| {
+                run.take_if(|run| run.poll_unpin(task).is_ready());
+                let is_waiting = run.is_some() && outbox.0.borrow().events.is_empty();
+                if is_waiting { Poll::Pending } else { Poll::Ready(()) }
+            });
+            if visit.within(visit.limits().keep_alive_ms, filled).await.is_none() {
+                return Some((Ok(KEEP_ALIVE.to_vec()), (outbox, visit, run)));
+            }
+            let Pending { mut events, drafts, first_number, .. } = outbox.take();
+            if events.is_empty() {
+                return None;
+            }
+            if let Err(cause) = store_drafts(&visit, drafts).await {
+                // Dropping the run closes its items, in events that must not go out either.
+                run = None;
+                outbox.take();
+                events.clear();
+                write_error(&mut events, &cause, first_number);
+            }
+            Some((Ok(events), (outbox, visit, run)))
+        });
+        chunks.boxed_local()
+    }
+
+    fn take(&self) -> Pending {
+        let next_number = self.0.borrow().next_number;
+        self.0.replace(Pending { first_number: next_number, next_number, ..Pending::default() })
+    }
+}
+
+async fn store_drafts(
+    visit: &Visit,
+    drafts: IndexMap<String, Option<String>>,
+) -> Result<(), Refusal> {
+    // A draft only bridges the time until its run is saved.
+    let expires_at = visit.platform.now() + 2 * u64::from(visit.limits().run_timeout_ms);
+    let puts = drafts.into_iter().map(|(id, item)| {
+        let content = item.and_then(|item| RawValue::from_string(item).ok());
+        Kind::Draft.put(&id, Record { content, expires_at: Some(expires_at), ..Record::default() })
+    });
+    visit.store(puts.collect()).await.map(drop)
+}
