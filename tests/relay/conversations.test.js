@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { createOpenAI } from "@ai-sdk/openai";
-import { generateText, streamText } from "ai";
+import { convertToModelMessages, generateText, readUIMessageStream, streamText } from "ai";
 import { readStream } from "mcpwire/stream";
 import { describe, expect, test } from "vitest";
 import { chatChunks } from "../servers/scripted-model.ts";
@@ -213,6 +213,30 @@ describe("an id that is still streaming", () => {
 });
 
 describe("the AI SDK", () => {
+  test.each([true, false])(
+    "carries a denial, in the messages that useChat makes (store: %s)",
+    async (store) => {
+      const options = {
+        model: ai.responses("m"),
+        tools: aiTools("crm"),
+        providerOptions: { openai: { store } },
+      };
+      const asked = { id: "1", role: "user", parts: [{ type: "text", text: "Look up customer 123" }] };
+      const stream = streamText({
+        ...options,
+        messages: await convertToModelMessages([asked]),
+      }).toUIMessageStream();
+      const reply = (await Array.fromAsync(readUIMessageStream({ stream }))).at(-1);
+      const call = reply.parts.find(({ state }) => state === "approval-requested");
+      Object.assign(call, { state: "approval-responded", approval: { ...call.approval, approved: false } });
+      const messages = await convertToModelMessages([asked, reply]);
+      expect([await streamText({ ...options, messages }).text, demo.calls]).toEqual([
+        expect.stringContaining("denied"),
+        [],
+      ]);
+    },
+  );
+
   test("reads why a response failed after a tool ran", async () => {
     const calling = chatChunks({ calls: [["odd__find", {}]] }).join("");
     model.reset((_, response) =>

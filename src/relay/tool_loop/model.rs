@@ -145,9 +145,9 @@ impl Turn {
     }
 
     fn write(&mut self, delta: &Fields, output: &mut Output) -> Result<(), Stop> {
-        if let Some(key) = ["reasoning_content", "reasoning"].into_iter().find(|key| delta.has(key))
+        let thoughts = ["reasoning_content", "reasoning"].map(|key| (key, delta.string(key)));
+        if let Some((key, thought)) = thoughts.into_iter().find(|(_, thought)| !thought.is_empty())
         {
-            let thought = delta.string(key);
             output.write(output.reasoning, &thought)?;
             self.said.reasoning.get_or_insert((key, String::new())).1.push_str(&thought);
         }

@@ -62,13 +62,19 @@ impl<'a> Calls<'a> {
             .of_kind("function_call")
             .map(|call| (call.string("call_id"), VecDeque::new()))
             .collect();
+        // With a denial, the AI SDK also sends an output under an id of its own making.
+        let has_denial =
+            context.of_kind("mcp_approval_response").any(|answer| answer.get("approve").is_false());
         for output in context.of_kind("function_call_output") {
             let id = output.string("call_id");
-            let unmatched = || {
-                let message = format!("No function call has the `call_id` {}.", quoted(&id));
-                Refusal::invalid("input", message)
-            };
-            outputs.get_mut(&id).ok_or_else(unmatched)?.push_back(output.get("output"));
+            match outputs.get_mut(&id) {
+                Some(answers) => answers.push_back(output.get("output")),
+                None if has_denial => {}
+                None => {
+                    let message = format!("No function call has the `call_id` {}.", quoted(&id));
+                    return Err(Refusal::invalid("input", message));
+                }
+            }
         }
         let requests =
             context.of_kind("mcp_approval_request").map(|request| (request.string("id"), request));
