@@ -9,11 +9,11 @@ use super::dialects::{agents, anthropic, responses};
 use super::entry::{Entry, Layout};
 use super::lock::Lock;
 use super::relay::RelayConfig;
-use super::rules::{foreign_key, invalid_value, misspelt_key};
+use super::rules::invalid_value;
 use super::shape::Shape;
 use super::target::{Family, Target};
 use super::tool::{Listings, McpTool};
-use super::{keys, schema};
+use super::{keys, misplaced, schema};
 
 /// What the rules judge.
 pub struct Document<'a> {
@@ -169,7 +169,7 @@ fn is_surely_mcp(tool: &Value) -> bool {
 fn find_tools<'a>(value: &'a Value, shape: &mut Shape) -> Vec<Located<'a>> {
     let path = if is_request(value) { tools_path(shape.target) } else { "" };
     if !path.is_empty() {
-        report_misplaced_tools(value, shape);
+        misplaced::report(value, shape);
     }
     let tools = match value.pointer(path) {
         Some(Value::Array(tools)) => {
@@ -187,53 +187,4 @@ fn find_tools<'a>(value: &'a Value, shape: &mut Shape) -> Vec<Located<'a>> {
         shape.report.mark_doubtful(path);
     }
     entries
-}
-
-/// For the few keys outside the entries that the rules read.
-fn report_near_misses(object: &Value, path: &str, known: &[&str], shape: &mut Shape) {
-    let keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
-    // `agent` is two slips from `agent_id`.
-    for key in keys.filter(|key| *key != "agent" && !known.contains(&key.as_str())) {
-        if let Some(meant) = keys::closest(key, known.iter().copied()) {
-            let message = format!("Write `{meant}` instead of {}.", keys::quoted(key));
-            shape.report.error(&misspelt_key::RULE, &child(path, key), message).on_key();
-        }
-    }
-}
-
-/// Tools in the wrong place would otherwise go unchecked, and the request would look fine.
-fn report_misplaced_tools(request: &Value, shape: &mut Shape) {
-    let target = shape.target;
-    let (own, home): (&[&str], _) = match target {
-        Target::Agents => (&["agent"], "`agent.tools`"),
-        Target::Anthropic => (&["tools", "mcp_servers"], "`mcp_servers` and `tools`"),
-        _ => (&["tools"], "`tools`"),
-    };
-    for (key, value) in
-        request.as_object().into_iter().flatten().filter(|(key, _)| !own.contains(&key.as_str()))
-    {
-        let rule = match keys::closest(key, ["tools", "agent", "mcp_servers"]) {
-            Some(meant) if own.contains(&meant) => &misspelt_key::RULE,
-            Some(_) => &foreign_key::RULE,
-            None => continue,
-        };
-        if value.is_array() || value.is_object() {
-            shape
-                .report
-                .error(rule, &child("", key), format!("For {target}, MCP servers go in {home}."))
-                .on_key();
-        }
-    }
-    if target == Target::Agents {
-        report_near_misses(request, "", &["vault_ids", "environment", "agent_id"], shape);
-        report_near_misses(&request["environment"], "/environment", &["network"], shape);
-        report_near_misses(&request["agent"], "/agent", &["tools"], shape);
-        if request["agent"]["mcp_servers"].is_array() {
-            let message = format!("For {target}, MCP servers go in {home}.");
-            shape.report.error(&foreign_key::RULE, "/agent/mcp_servers", message).on_key();
-        }
-    }
-    if target == Target::Agents && !request["agent"].is_object() && !request["agent"].is_null() {
-        shape.report.error(&invalid_value::RULE, "/agent", "Expected an object.");
-    }
 }

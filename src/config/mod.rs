@@ -14,6 +14,7 @@ mod document;
 mod entry;
 mod keys;
 mod lock;
+mod misplaced;
 mod policy;
 mod redact;
 pub mod relay;
