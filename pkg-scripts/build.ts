@@ -44,7 +44,7 @@ function pathRemapping(): string {
   return `target.${TARGET}.rustflags=${JSON.stringify(flags)}`;
 }
 
-function buildWasm(entry: string): void {
+function buildWasm(entry: string, cargoConfig: string): void {
   // Only the stream reader has a size budget, and only it repays the slow passes.
   const [profile, passes] =
     entry === "stream"
@@ -63,7 +63,7 @@ function buildWasm(entry: string): void {
     "--target-dir",
     "target",
     "--config",
-    pathRemapping(),
+    cargoConfig,
   ];
   exec("cargo", [...cargo, "--profile", profile, "--target", TARGET, "--features", entry]);
   const bindgen = [
@@ -121,7 +121,8 @@ await unlessFresh(
   `${GENERATED}/.stamp`,
   [...rust, "Cargo.toml", "Cargo.lock", ".cargo", "pkg-scripts/build.ts"],
   () => {
-    for (const entry of ["config", "stream", "worker", "cli"]) buildWasm(entry);
+    const cargoConfig = pathRemapping();
+    for (const entry of ["config", "stream", "worker", "cli"]) buildWasm(entry, cargoConfig);
   },
 );
 

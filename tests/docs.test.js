@@ -2,7 +2,7 @@ import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } 
 import { basename, dirname, join } from "node:path";
 import { check } from "mcpwire";
 import { expect, onTestFinished, test } from "vitest";
-import { startProcess, succeed } from "./support/processes.js";
+import { startPlayground, succeed } from "./support/processes.js";
 
 const pages = globSync(["README.md", "docs/*.md"]).map((path) => ({
   path,
@@ -32,11 +32,10 @@ test("every JSON example is a config with no findings", () => {
 });
 
 test("the README's client streams an answer from npm start", async () => {
-  const env = { PORT: "0", RELAY_PORT: "0", OPENAI_API_KEY: "", MCPWIRE_CHAT_URL: "" };
-  const started = await startProcess("node", ["pkg-scripts/start.ts"], /Relay +(\S+) /, { env });
+  const started = await startPlayground();
   onTestFinished(started.close);
   const client = blocks(readFileSync("README.md", "utf8"), "ts").find((code) => code.includes("demo-token"));
-  const input = client.replace("http://127.0.0.1:8787/v1", started.match[1]);
+  const input = client.replace("http://127.0.0.1:8787/v1", started.relayUrl);
   expect(await succeed("node", ["--input-type=module-typescript"], { input })).toContain("Example Customer");
 });
 

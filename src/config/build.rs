@@ -149,15 +149,6 @@ fn read_entry(
                        target gets the form that it wants.";
         report.warning(&bearer_in_token::RULE, &entry.at("authorization"), message);
     }
-    if target == Target::Agents
-        && server.authorization.as_ref().is_some_and(|token| token.has_scheme())
-    {
-        report.warning(
-            &bearer_in_token::RULE,
-            &entry.at("authorization"),
-            bearer_in_token::OTHER_SCHEME,
-        );
-    }
     entry.server = server;
     Some(entry)
 }

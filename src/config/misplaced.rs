@@ -15,6 +15,7 @@ pub fn report(request: &Value, shape: &mut Shape) {
         Target::Anthropic => (&["tools", "mcp_servers"], "`mcp_servers` and `tools`"),
         _ => (&["tools"], "`tools`"),
     };
+    let advice = || format!("For {target}, MCP servers go in {home}.");
     for (key, value) in
         request.as_object().into_iter().flatten().filter(|(key, _)| !own.contains(&key.as_str()))
     {
@@ -24,10 +25,7 @@ pub fn report(request: &Value, shape: &mut Shape) {
             None => continue,
         };
         if value.is_array() || value.is_object() {
-            shape
-                .report
-                .error(rule, &child("", key), format!("For {target}, MCP servers go in {home}."))
-                .on_key();
+            shape.report.error(rule, &child("", key), advice()).on_key();
         }
     }
     if target == Target::Agents {
@@ -35,12 +33,11 @@ pub fn report(request: &Value, shape: &mut Shape) {
         report_near_misses(&request["environment"], "/environment", &["network"], shape);
         report_near_misses(&request["agent"], "/agent", &["tools"], shape);
         if request["agent"]["mcp_servers"].is_array() {
-            let message = format!("For {target}, MCP servers go in {home}.");
-            shape.report.error(&foreign_key::RULE, "/agent/mcp_servers", message).on_key();
+            shape.report.error(&foreign_key::RULE, "/agent/mcp_servers", advice()).on_key();
         }
-    }
-    if target == Target::Agents && !request["agent"].is_object() && !request["agent"].is_null() {
-        shape.report.error(&invalid_value::RULE, "/agent", "Expected an object.");
+        if !request["agent"].is_object() && !request["agent"].is_null() {
+            shape.report.error(&invalid_value::RULE, "/agent", "Expected an object.");
+        }
     }
 }
 

@@ -62,6 +62,11 @@ impl Target {
         self.support("require_approval") != Support::No
     }
 
+    /// Whether an empty allow-list is sure to mean no tools.
+    pub fn defines_empty_allow_list(self) -> bool {
+        matches!(self, Anthropic | Relay)
+    }
+
     /// Whether a field of [`Server`](super::Server) has a counterpart here.
     pub fn support(self, field: &str) -> Support {
         match field {

@@ -2,6 +2,7 @@
 //!
 //! The keys, the shard names and [`Record`] are a stored format: see `docs/relay.md`.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -157,13 +158,16 @@ impl Visit {
         operations: Vec<Operation>,
         read: fn(Raw) -> Result<T, Refusal>,
     ) -> impl Future<Output = Result<Vec<T>, Refusal>> + use<T> {
-        let owner = digest(&json!([self.caller.client.name, self.caller.user]).to_string());
+        // Most batches are empty: a streamed chunk seldom shows a new id.
+        let owner = LazyCell::new(|| {
+            digest(&json!([self.caller.client.name, self.caller.user]).to_string())
+        });
         let count = operations.len();
         let mut shards: BTreeMap<String, (Vec<usize>, Vec<Json>)> = BTreeMap::new();
         for (index, operation) in operations.into_iter().enumerate() {
-            let key = digest(&json!([owner, operation.kind, operation.id]).to_string());
+            let key = digest(&json!([*owner, operation.kind, operation.id]).to_string());
             // Sixteen objects an owner: near their user, and no one object carries a busy client.
-            let bucket = digest(&json!([owner, tail(&operation.id)]).to_string());
+            let bucket = digest(&json!([*owner, tail(&operation.id)]).to_string());
             let (indexes, written) =
                 shards.entry(format!("{}-{}", &owner[..16], &bucket[..1])).or_default();
             indexes.push(index);

@@ -85,6 +85,10 @@ pub fn broken(visit: &Visit, cause: &str) -> Refusal {
     )
 }
 
+pub fn failed(message: impl Into<String>) -> Refusal {
+    Refusal::new(502, "upstream_error", message)
+}
+
 pub fn timed_out(timeout_ms: u32) -> Refusal {
     Refusal::new(
         504,

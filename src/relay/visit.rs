@@ -119,7 +119,7 @@ impl Visit {
     pub fn hide_server(&self, server: &Server) {
         const SHORTEST_DETAIL: usize = 8;
         self.secrets.borrow_mut().add_server(server);
-        server.server_url.iter().for_each(|url| self.hide_url(url.head()));
+        server.server_url.iter().for_each(|url| self.hide_url_details(url.head()));
         for (name, value) in server.headers() {
             if may_be_secret_header(name) && value.head().len() >= SHORTEST_DETAIL {
                 self.details.borrow_mut().add(value.head());
@@ -135,6 +135,10 @@ impl Visit {
 
     pub fn hide_url(&self, url: &str) {
         self.secrets.borrow_mut().add_url(url);
+        self.hide_url_details(url);
+    }
+
+    fn hide_url_details(&self, url: &str) {
         let Ok(url) = parse_url(url) else { return };
         let mut details = self.details.borrow_mut();
         details.add(url.authority());

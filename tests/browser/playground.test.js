@@ -6,13 +6,13 @@ import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from 
 import { launchChromium, openPage, serveFolder } from "../support/browser.js";
 import { approvalRequest, longStream, mcpCall, message, responseStream, sse } from "../support/events.js";
 import { startFakeProvider } from "../support/fake-provider.js";
-import { execute, python, scratch, startProcess, succeed } from "../support/processes.js";
+import { execute, python, scratch, startPlayground, succeed } from "../support/processes.js";
 
-const npmStart = (env) =>
-  startProcess("node", ["pkg-scripts/start.ts"], /Playground +(\S+)[\s\S]*Servers/, {
-    env: { PORT: "0", RELAY_PORT: "0", OPENAI_API_KEY: "", MCPWIRE_CHAT_URL: "", ...env },
-  });
-const [browser, started, provider] = await Promise.all([launchChromium(), npmStart(), startFakeProvider()]);
+const [browser, started, provider] = await Promise.all([
+  launchChromium(),
+  startPlayground(),
+  startFakeProvider(),
+]);
 afterAll(() => Promise.all([browser, started, provider].map((each) => each.close())));
 
 let page;
@@ -21,7 +21,7 @@ afterEach(async () => {
   await page.close();
 });
 
-const open = async (url = started.match[1], options) => (page = await openPage(browser, url, options));
+const open = async (url = started.pageUrl, options) => (page = await openPage(browser, url, options));
 const click = (name, role = "button") => page.getByRole(role, { name, exact: true }).click();
 const choose = (label, option) => page.getByLabel(label, { exact: true }).selectOption({ label: option });
 const editor = () => page.getByRole("textbox", { name: "Config" });
@@ -82,9 +82,7 @@ test.each([
   await choose("Convert to", "OCI");
   await sees('"allowed_tools"', panel());
   await pause("convert");
-  await click("Probe", "tab");
-  await click("Probe the demo server");
-  await sees("3 listed");
+  await probeDemo();
   await pause("probe");
   await click("Run", "tab");
   await click("Send");
@@ -307,9 +305,8 @@ describe("running", () => {
     await sees("The relay has no server labelled hr");
     await click("Send");
     await sees("tokens in");
-    await click("Probe", "tab");
-    await click("Probe the demo server");
-    await page.getByRole("group", { name: "get_customer" }).getByRole("button", { name: "asks" }).click();
+    await probeDemo();
+    await level("get_customer", "asks").click();
     await sees('"tool_names"', editor());
     await click("Run", "tab");
     await click("Send");
@@ -333,10 +330,10 @@ describe("running", () => {
   });
 
   test("with OPENAI_API_KEY, the relay uses that API and nothing is labelled a demo", async () => {
-    const real = await npmStart({ OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: provider.url });
+    const real = await startPlayground({ OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: provider.url });
     onTestFinished(real.close);
     provider.reset(() => responseStream([message("From the fake provider")]));
-    await open(real.match[1]);
+    await open(real.pageUrl);
     await click("Fix all that is safe");
     await click("Run", "tab");
     await click("Send");

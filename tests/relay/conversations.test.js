@@ -18,6 +18,7 @@ import {
   lastChat,
   model,
   odd,
+  play,
   post,
   refusal,
   relay,
@@ -30,7 +31,6 @@ const wire = (deltas, finish_reason = "stop") =>
   [...deltas.map((delta) => ({ delta })), { finish_reason }]
     .map((choice) => `data: ${JSON.stringify({ choices: [choice] })}\n\n`)
     .join("");
-const play = (...turns) => model.reset(() => turns[model.requests.length - 1] ?? wire([{ content: "Done" }]));
 const fragment = (fields, name, text) => ({
   tool_calls: [{ ...fields, function: { name, arguments: text } }],
 });

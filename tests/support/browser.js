@@ -1,22 +1,13 @@
-import { accessSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, extname, join } from "node:path";
 import { chromium } from "playwright-core";
 import { listen } from "../servers/listen.ts";
-
-function isFile(path) {
-  try {
-    accessSync(path);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 export function launchChromium() {
   const onPath = process.env.PATH.split(delimiter).flatMap((folder) =>
     ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)),
   );
-  const executablePath = process.env.CHROMIUM ?? onPath.find(isFile);
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   if (!executablePath)
     throw new Error(
       "These tests need Chromium. Install it (`apt-get install chromium`), or set CHROMIUM to its path.",
@@ -55,7 +46,7 @@ const TYPES = {
 export async function serveFolder(folder, base = "/") {
   const server = await listen(({ url }, response) => {
     const file = join(folder, url.slice(base.length) || "index.html");
-    if (!url.startsWith(base) || !isFile(file))
+    if (!url.startsWith(base) || !existsSync(file))
       return response.writeHead(url === "/favicon.ico" ? 204 : 404).end();
     response.writeHead(200, { "content-type": TYPES[extname(file)] ?? "text/plain" }).end(readFileSync(file));
   });

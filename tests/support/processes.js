@@ -52,6 +52,15 @@ export async function startProcess(command, args, ready, { env, ...options } = {
   return { match, printed: () => printed, close };
 }
 
+/** `npm start` on free ports, with the scripted model unless `env` names another. */
+export async function startPlayground(env) {
+  const addresses = /Playground +(?<pageUrl>\S+)\s+Relay +(?<relayUrl>\S+)[\s\S]*Servers/;
+  const started = await startProcess("node", ["pkg-scripts/start.ts"], addresses, {
+    env: { PORT: "0", RELAY_PORT: "0", OPENAI_API_KEY: "", MCPWIRE_CHAT_URL: "", ...env },
+  });
+  return { ...started, ...started.match.groups };
+}
+
 export async function freePort() {
   const server = await listen(() => {});
   await server.close();

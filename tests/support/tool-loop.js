@@ -71,9 +71,10 @@ export const approve = ({ id, pending_approvals }) => ({
 });
 export const lastChat = () => model.requests.at(-1).body;
 
-/** The scripted model plays these turns, then says "Done". */
-export const script = (...turns) =>
-  model.reset(() => chatChunks(turns[model.requests.length - 1] ?? { text: "Done" }).join(""));
+/** The model sends these streams in turn, then says "Done". */
+export const play = (...streams) =>
+  model.reset(() => streams[model.requests.length - 1] ?? chatChunks({ text: "Done" }).join(""));
+export const script = (...turns) => play(...turns.map((turn) => chatChunks(turn).join("")));
 
 beforeEach(async () => {
   await relay.setup(config());

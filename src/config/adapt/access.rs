@@ -78,10 +78,7 @@ fn rewrite(entry: &mut Entry, to: &Adaptation, report: &mut Report) {
     }
     if policy.visible.is_nothing() && target == Target::Xai {
         widen("allowed_tools", "reads an empty allow-list as every tool", "Remove the server");
-    } else if policy.visible.is_nothing()
-        && had_read_only
-        && !matches!(target, Target::Anthropic | Target::Relay)
-    {
+    } else if policy.visible.is_nothing() && had_read_only && !target.defines_empty_allow_list() {
         let loss =
             "may read an empty allow-list as every tool, and no listed tool passes this filter";
         widen("allowed_tools", loss, "Remove the server");

@@ -4,13 +4,23 @@ use crate::config::diagnostic::Report;
 use crate::config::entry::Entry;
 use crate::config::keys::quoted;
 use crate::config::rules::secret_in_saved_agent::holds_secret;
-use crate::config::rules::{cannot_convert, setting_lost};
+use crate::config::rules::{bearer_in_token, cannot_convert, setting_lost};
+use crate::config::secret::Secret;
 use crate::config::server::Server;
 use crate::config::target::{Support, Target};
 
 pub fn adapt(entry: &mut Entry, target: Target, report: &mut Report) {
     if target.support("headers") != Support::Yes {
         entry.server.lift_bearer_header();
+    }
+    if target == Target::Agents
+        && entry.server.authorization.as_ref().is_some_and(Secret::has_scheme)
+    {
+        report.warning(
+            &bearer_in_token::RULE,
+            &entry.at("authorization"),
+            bearer_in_token::OTHER_SCHEME,
+        );
     }
     let server = &mut entry.server;
     let has_one_source = server.authorization_header().is_none();

@@ -6,8 +6,7 @@ use crate::config::diagnostic::Report;
 use crate::config::entry::Entry;
 use crate::config::keys::quoted;
 use crate::config::policy::Policy;
-use crate::config::rules::{bearer_in_token, invalid_label, setting_changed, setting_lost};
-use crate::config::secret::Secret;
+use crate::config::rules::{invalid_label, setting_changed, setting_lost};
 use crate::config::server::Approval;
 use crate::config::target::{Family, Target};
 
@@ -24,15 +23,6 @@ impl Origin<'_> {
         self.state_approval(entry);
         self.state_failure_mode(entry, to, report);
         self.free_token(entry, to);
-        if to == Target::Agents
-            && entry.server.authorization.as_ref().is_some_and(Secret::has_scheme)
-        {
-            report.warning(
-                &bearer_in_token::RULE,
-                &entry.at("authorization"),
-                bearer_in_token::OTHER_SCHEME,
-            );
-        }
         rename(entry, self.from, to, report);
         if self.from == Some(Target::Xai) && Policy::of(&entry.server).visible.is_nothing() {
             let message = "xAI reads an empty allow-list as every tool. It is converted as no \
@@ -55,11 +45,8 @@ impl Origin<'_> {
 
     /// Whether an entry that surely allows nothing must be left out, since `to` might read `[]` as every tool.
     pub fn leaves_out(&self, entry: &Entry, to: Target, report: &mut Report) -> bool {
-        let is_definite = |target: Option<Target>| {
-            matches!(target, None | Some(Target::Anthropic | Target::Relay))
-        };
-        let is_left_out = is_definite(self.from)
-            && !is_definite(Some(to))
+        let is_left_out = self.from.is_none_or(Target::defines_empty_allow_list)
+            && !to.defines_empty_allow_list()
             && Policy::of(&entry.server).visible.is_nothing();
         if is_left_out {
             report.warning(

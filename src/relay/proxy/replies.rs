@@ -10,6 +10,7 @@ use crate::relay::audit::{Entry, OpenCall};
 use crate::relay::grant::Grant;
 use crate::relay::pump::Filter;
 use crate::relay::refusal::Refusal;
+use crate::relay::upstream;
 use crate::relay::visit::Visit;
 use crate::stream::sse::{self, Event};
 
@@ -175,7 +176,7 @@ impl Filter for Replies {
                 }
                 // It cannot be filtered, so it must not pass.
                 None => {
-                    return Err(Refusal::new(502, "upstream_error", "It sent a malformed event."));
+                    return Err(upstream::failed("It sent a malformed event."));
                 }
             },
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::json::{Fields, Raw, object};
+use crate::json::{Fields, Json, Raw, object};
 use crate::relay::input::Input;
 use crate::relay::refusal::Refusal;
 use crate::relay::store::Record;
@@ -10,8 +10,14 @@ use crate::relay::visit::Visit;
 
 #[derive(Default)]
 pub struct Context {
-    /// Each item as JSON text, with references resolved.
-    pub items: Vec<String>,
+    items: Vec<Item>,
+}
+
+struct Item {
+    /// Read once, since a search by kind would otherwise parse every message and image again.
+    kind: String,
+    /// With a reference resolved.
+    json: String,
 }
 
 impl Context {
@@ -23,10 +29,10 @@ impl Context {
                 Refusal::new(409, "response_in_progress", "That response has not ended yet.")
                     .at("previous_response_id")
             })?;
-            context.items.extend(earlier.items().iter().map(|item| item.text().to_owned()));
+            earlier.items().iter().for_each(|item| context.push(item.text().to_owned()));
         }
         if request.get("input").is_string() {
-            context.items.push(
+            context.push(
                 object! { "type": "message", "role": "user", "content": request.get("input") }
                     .to_text(),
             );
@@ -49,7 +55,7 @@ impl Context {
                     "name": &call.name,
                     "arguments": &call.arguments,
                 };
-                context.items.push(asked.to_text());
+                context.push(asked.to_text());
             }
             let whole = match &*item.kind {
                 _ if !item.is_decision() && record.is_some_and(|record| record.call.is_some()) => {
@@ -61,13 +67,17 @@ impl Context {
                 _ => item.raw,
             };
             size += whole.text().len();
-            context.items.push(whole.text().to_owned());
+            context.push(whole.text().to_owned());
             if size > visit.limits().max_body_bytes as usize {
                 break;
             }
         }
         context.check(visit)?;
         Ok(context)
+    }
+
+    fn push(&mut self, json: String) {
+        self.items.push(Item { kind: Raw::trusted(&json).get("type").string().into(), json });
     }
 
     fn check(&self, visit: &Visit) -> Result<(), Refusal> {
@@ -99,15 +109,25 @@ impl Context {
     }
 
     pub fn size(&self) -> usize {
-        self.items.iter().map(String::len).sum()
+        self.items.iter().map(|item| item.json.len()).sum()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Fields<'_>> {
-        self.items.iter().map(|item| Raw::trusted(item).fields())
+        self.items.iter().map(Item::fields)
     }
 
     pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = Fields<'_>> {
-        self.iter().filter(move |item| item.get("type").is(kind))
+        self.items.iter().filter(move |item| item.kind == kind).map(Item::fields)
+    }
+
+    pub fn drain(&mut self) -> impl Iterator<Item = Json<'static>> {
+        self.items.drain(..).map(|item| Json::trusted(item.json))
+    }
+}
+
+impl Item {
+    fn fields(&self) -> Fields<'_> {
+        Raw::trusted(&self.json).fields()
     }
 }
 

@@ -89,30 +89,21 @@ pub async fn read(visit: &Visit, reply: Response, output: &mut Output) -> Result
     match turn.finish_reason.as_deref() {
         None => Err(upstream::cut().into()),
         Some("" | "tool_calls") if !has_calls && !turn.has_words => {
-            Err(Refusal::new(502, "upstream_error", "The model's reply was empty.").into())
+            Err(upstream::failed("The model's reply was empty.").into())
         }
         Some(_) => Ok(turn),
     }
 }
 
 fn failure(visit: &Visit, error: Raw) -> Stop {
-    Refusal::new(
-        502,
-        "upstream_error",
-        visit.scrub_error(&Failure::from_provider(error, None).message),
-    )
-    .into()
+    upstream::failed(visit.scrub_error(&Failure::from_provider(error, None).message)).into()
 }
 
 impl Turn {
     /// Takes a streamed chunk, or a whole completion.
     fn take(&mut self, visit: &Visit, json: &str, output: &mut Output) -> Result<(), Stop> {
         let chunk = Fields::parse(json).map_err(|_| {
-            Refusal::new(
-                502,
-                "upstream_error",
-                "The upstream sent something that is not a chat completion.",
-            )
+            upstream::failed("The upstream sent something that is not a chat completion.")
         })?;
         if chunk.has("error") || chunk.get("object").is("error") {
             return Err(failure(visit, Raw::trusted(json.trim())));
@@ -132,11 +123,9 @@ impl Turn {
         match &*choice.string("finish_reason") {
             "" => {}
             reason @ ("error" | "abort" | "cancelled" | "insufficient_system_resource") => {
-                return Err(Refusal::new(
-                    502,
-                    "upstream_error",
-                    format!("The upstream stopped with the reason `{reason}`."),
-                )
+                return Err(upstream::failed(format!(
+                    "The upstream stopped with the reason `{reason}`."
+                ))
                 .into());
             }
             reason => self.finish_reason = Some(reason.into()),

@@ -350,7 +350,7 @@ impl Run {
             })
             .collect();
         if *is_stored {
-            let earlier = self.context.items.drain(..).map(Json::trusted);
+            let earlier = self.context.drain();
             let conversation =
                 Json::list(earlier.chain(items.iter().map(|item| item.json.clone())));
             operations.push(

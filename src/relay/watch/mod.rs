@@ -97,13 +97,9 @@ impl Watch {
                         )
                         .message,
                     );
-                    return Err(Refusal::new(
-                        502,
-                        "upstream_error",
-                        format!(
-                            "The upstream's reply is not of the kind that was asked for. {said}"
-                        ),
-                    ));
+                    return Err(upstream::failed(format!(
+                        "The upstream's reply is not of the kind that was asked for. {said}"
+                    )));
                 }
                 Ok(document) if document.is_object() => {
                     let cleaned = if visit.route == Route::Agents {
@@ -119,9 +115,7 @@ impl Watch {
                     Response::empty(reply.status)
                 }
                 _ => {
-                    return Err(Refusal::new(
-                        502,
-                        "upstream_error",
+                    return Err(upstream::failed(
                         "The upstream's reply is neither JSON nor an event stream.",
                     ));
                 }

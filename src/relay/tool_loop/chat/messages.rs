@@ -4,7 +4,6 @@ use crate::json::{Fields, Json, Raw, object};
 use crate::relay::store::digest;
 use crate::stream::Failure;
 
-#[derive(Default)]
 pub struct Messages {
     /// Kept as one message, since some chat templates refuse a second.
     opening_instructions: Vec<String>,
@@ -21,7 +20,6 @@ pub struct Said {
 }
 
 /// A call and its result. Chat servers want the result right after the message that made the call.
-#[derive(Default)]
 pub struct Exchange {
     pub id: String,
     pub function: String,
