@@ -25,6 +25,7 @@ pub(crate) mod invalid_stdio;
 pub(crate) mod invalid_tool_choice;
 pub(crate) mod invalid_tunnel;
 pub(crate) mod invalid_url;
+pub(crate) mod invalid_variable;
 pub(crate) mod missing_bearer;
 pub(crate) mod missing_companion_tool;
 pub(crate) mod missing_secret;
@@ -82,7 +83,7 @@ rules! {
         missing_bearer, two_authorizations, invalid_header, unexpanded_placeholder,
         secret_in_saved_agent, unstated_approval, approval_unsupported, approval_conflict,
         approval_for_hidden_tool, ambiguous_filter, unverified_setting,
-        invalid_stdio, vault_credential, shared_connection,
+        invalid_stdio, invalid_variable, vault_credential, shared_connection,
     ]
     per_document: [
         unknown_tool, unreachable_url, tool_drift, unsuitable_environment, duplicate_label, duplicate_tool,
