@@ -1,6 +1,7 @@
 //! Streamed replies: bytes in, a snapshot out. Chunk boundaries never change a result.
 
 mod approvals;
+pub mod capture;
 mod exchange;
 mod failure;
 mod fast_path;
