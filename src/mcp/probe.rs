@@ -24,6 +24,8 @@ const MOST_VALUES: usize = 200_000;
 const MOST_BYTES: usize = 4 << 20;
 const WANTS_OAUTH: &str =
     "The server wants an OAuth login. To see its tools, run `mcpwire probe --login`.";
+/// What a page's `fetch` fails with when the server is up, and the browser withholds its reply.
+const WITHHELD: &str = "withheld by CORS";
 const STEPS: [&str; 5] = ["reachable", "transport", "credentials", "revision", "tools"];
 
 #[derive(Default, Deserialize)]
@@ -31,7 +33,7 @@ const STEPS: [&str; 5] = ["reachable", "transport", "credentials", "revision", "
 pub struct ProbeOptions {
     pub target: Option<Target>,
     pub timeout_ms: Option<u32>,
-    /// A page cannot tell a refusal by CORS from a server that is down.
+    /// Whether CORS stands between the probe and the server.
     pub in_browser: bool,
 }
 
@@ -59,6 +61,9 @@ pub struct Probed {
     pub tools: Vec<McpTool>,
     pub steps: Vec<Step>,
     pub diagnostics: Vec<Diagnostic>,
+    /// A page made the handshake, and could see no session id in its reply.
+    #[serde(skip)]
+    may_hide_session: bool,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -109,7 +114,7 @@ pub async fn probe(
             };
     }
     if let Some(outcome) = &outcome {
-        probed.record_steps(outcome.as_ref().err(), &server, options, &scrubber);
+        probed.record_steps(outcome.as_ref().err(), &server, &scrubber);
     }
 
     let is_listed = outcome == Some(Ok(()));
@@ -159,7 +164,10 @@ async fn connect_and_list(
     let client = Client::connect(host, endpoint, options.limits(), Era::Stateless).await?;
     probed.protocol_version = Some(client.revision());
     let listed = client.list_tools().await;
-    if let Some(closing) = client.close() {
+    let closing = client.close();
+    probed.may_hide_session =
+        options.in_browser && client.era() == Era::Handshake && closing.is_none();
+    if let Some(closing) = closing {
         closing.await;
     }
     let listing = listed?;
@@ -185,13 +193,7 @@ async fn connect_and_list(
 }
 
 impl Probed {
-    fn record_steps(
-        &mut self,
-        error: Option<&Error>,
-        server: &Server,
-        options: &ProbeOptions,
-        scrubber: &Scrubber,
-    ) {
+    fn record_steps(&mut self, error: Option<&Error>, server: &Server, scrubber: &Scrubber) {
         let has_credential = server.authorization.is_some() || server.headers().next().is_some();
         let failed_step = error.map(|error| match error {
             Error::Unauthorized { .. } => "credentials",
@@ -216,7 +218,9 @@ impl Probed {
         }
         let Some((error, name)) = error.zip(failed_step) else { return };
         let detail = match &server.oauth {
-            _ if !self.wants_oauth => scrubber.text(&explain(error, server, options)).into_owned(),
+            _ if !self.wants_oauth => {
+                scrubber.text(&explain(error, server, self.may_hide_session)).into_owned()
+            }
             Some(_) => format!("{WANTS_OAUTH} The relay's users connect at `/v1/connections`."),
             None => format!(
                 "{WANTS_OAUTH} To use it, give it `oauth` in a relay's config, or a token in `authorization`."
@@ -238,12 +242,19 @@ impl Probed {
     }
 }
 
-fn explain(error: &Error, server: &Server, options: &ProbeOptions) -> String {
+fn explain(error: &Error, server: &Server, may_hide_session: bool) -> String {
+    const ELSEWHERE: &str = "`mcpwire probe` and `mcpwire playground` need no CORS.";
     let advice = match error {
-        Error::Network(_) if options.in_browser => " In a browser, CORS may be the cause: the \
-                                                    server must allow this page's origin. \
-                                                    `mcpwire probe` has no such limit."
-            .into(),
+        Error::Network(cause) if cause.contains(WITHHELD) => {
+            return format!(
+                "The server is up, but CORS keeps this page from reading its replies. It must allow \
+                 this page's origin, and the headers of MCP. {ELSEWHERE}"
+            );
+        }
+        _ if may_hide_session && matches!(error.http_status(), Some(400 | 422)) => format!(
+            " This page saw no session id, so CORS may be hiding it: the server must list \
+             `Mcp-Session-Id` in `Access-Control-Expose-Headers`. {ELSEWHERE}"
+        ),
         Error::Network(_) => " Check the host and the port, and that the server is running.".into(),
         Error::Http { status: 404 | 405 } => {
             " Check the URL's path, which often ends in `/mcp`.".into()
