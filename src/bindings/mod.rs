@@ -16,6 +16,8 @@ mod login;
 #[cfg(any(feature = "config", feature = "source"))]
 mod options;
 #[cfg(feature = "source")]
+mod playground;
+#[cfg(feature = "source")]
 mod source;
 #[cfg(feature = "stream")]
 mod stream;

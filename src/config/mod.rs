@@ -2,7 +2,7 @@
 //!
 //! Text is parsed and checked against a schema ([`read`]), turned into the [`model`] by one of the
 //! [`dialects`], reshaped for a target ([`adapt`]) and judged by [`rules`]. Imports point one way:
-//! `source` → `build`, `check`, `convert` → `adapt`, `redact` → `dialects`, `rules` → `read` → `model`.
+//! `playground` → `source` → `build`, `check`, `convert` → `adapt`, `redact` → `dialects`, `rules` → `read` → `model`.
 
 mod adapt;
 mod build;
@@ -10,6 +10,8 @@ mod check;
 mod convert;
 mod dialects;
 mod model;
+#[cfg(feature = "parsers")]
+pub mod playground;
 mod read;
 mod redact;
 pub mod rules;

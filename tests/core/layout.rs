@@ -15,7 +15,8 @@ const LAYOUT: &[(&str, &str)] = &[
     ("", "bindings -> render, relay -> mcp -> stream, config -> http, json, scrub"),
     (
         "config",
-        "source -> build | check | convert -> adapt | redact -> dialects | rules -> read -> model",
+        "playground -> source -> build | check | convert -> adapt | redact -> dialects | rules \
+         -> read -> model",
     ),
     ("relay", "routes -> tool_loop | passthrough -> upstream -> access -> state -> wire"),
 ];

@@ -13,6 +13,7 @@ mod json;
 mod layout;
 mod mcp;
 mod oauth_configs;
+mod playground;
 mod redaction;
 mod relay;
 mod rules;

@@ -18,17 +18,27 @@ pub fn convert(input: Input, file: &File, options: &ConvertOptions) -> Converted
     let Some((text, language)) = in_other_language(input, file) else {
         return convert::convert(input, options);
     };
-    let config = match configs(text, language, options.from).and_then(|all| as_one(text, all)) {
-        Ok(config) => config,
-        Err(refusal) => return Converted::new(None, vec![*refusal]),
-    };
-    let mut placed = Placed::new(text, Report::default(), false);
-    let output = with_value(&config, &mut placed, |value, from, report| {
+    let (output, diagnostics) = with_config(text, language, options.from, |value, from, report| {
         rewrite(value, options, from, report)
     });
     let mut output = output.flatten();
     output.iter_mut().for_each(|(body, _)| unknowns::drop_stand_ins(body));
-    Converted::new(output, placed.finish().1)
+    Converted::new(output, diagnostics)
+}
+
+/// Runs `read` on the one config of a file that is not JSON.
+pub fn with_config<T>(
+    text: &str,
+    language: Language,
+    stated: Option<Target>,
+    read: impl FnOnce(Value, Option<Target>, &mut Report) -> T,
+) -> (Option<T>, Vec<Diagnostic>) {
+    let config = match configs(text, language, stated).and_then(|all| as_one(text, all)) {
+        Ok(config) => config,
+        Err(refusal) => return (None, vec![*refusal]),
+    };
+    let mut placed = Placed::new(text, Report::default(), false);
+    (with_value(&config, &mut placed, read), placed.finish().1)
 }
 
 pub fn read_servers(input: Input, file: &File, options: &CheckOptions) -> Servers {

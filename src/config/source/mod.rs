@@ -24,5 +24,7 @@ mod unknowns;
 
 pub use check::{check, fix};
 pub use conceal::conceal;
+pub(super) use convert::with_config;
 pub use convert::{convert, read_servers};
 pub use file::File;
+pub(super) use unknowns::drop_stand_ins;

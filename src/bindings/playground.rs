@@ -1,0 +1,35 @@
+//! What the playground needs beyond the public functions. It is part of the wasm of `mcpwire/source`.
+
+use wasm_bindgen::prelude::*;
+
+use super::options::to_text;
+use super::values::from_json;
+use crate::config::Language;
+use crate::config::playground::{self, Lender};
+use crate::stream::capture;
+
+#[wasm_bindgen(js_name = languageOf)]
+pub fn language_of(text: &str) -> String {
+    to_text(&Language::guess(text))
+}
+
+#[wasm_bindgen]
+pub fn plan(text: &str, options: &str) -> Result<String, JsValue> {
+    Ok(to_text(&playground::plan(text, &from_json("options", options)?)))
+}
+
+#[wasm_bindgen(js_name = resolveServer)]
+pub fn resolve_server(server: &str, typed: &str, lender: &str) -> Result<String, JsValue> {
+    let lender: Lender = from_json("lender", lender)?;
+    Ok(to_text(&lender.resolve(&from_json("server", server)?, &from_json("values", typed)?)))
+}
+
+#[wasm_bindgen(js_name = variablesOf)]
+pub fn variables_of(body: &str, target: &str) -> Result<String, JsValue> {
+    Ok(to_text(&playground::variables(&from_json("body", body)?, from_json("target", target)?)))
+}
+
+#[wasm_bindgen(js_name = readCapture)]
+pub fn read_capture(text: &str) -> Result<String, JsValue> {
+    Ok(to_text(&capture::read(text).map_err(js_sys::TypeError::new)?))
+}

@@ -1,0 +1,72 @@
+use mcpwire::stream::capture::{self, Form};
+use mcpwire::stream::{Limits, Reader};
+use serde_json::Value;
+
+const DONE: &str =
+    r#"{"type":"response.completed","response":{"id":"r","status":"completed","output":[]}}"#;
+const BEGUN: &str = r#"{"type":"response.created","response":{"id":"r"}}"#;
+
+/// The HTTP status, the reader's status and its message.
+fn verdict(text: &str) -> (Option<u16>, String) {
+    let capture = capture::read(text).unwrap();
+    let mut reader = Reader::new(Limits::default());
+    reader.open(capture.status.unwrap_or(200));
+    reader.push(capture.body.as_bytes(), &mut |_| {});
+    reader.end(None);
+    let snapshot: Value = serde_json::from_str(&reader.snapshot()).unwrap();
+    let said = [&snapshot["status"], &snapshot["error"]["message"]].map(Value::as_str);
+    (capture.status, said.into_iter().flatten().collect::<Vec<_>>().join(": "))
+}
+
+#[test]
+fn every_form_gives_its_status_and_its_message() {
+    let error = r#"{"error":{"message":"No."}}"#;
+    let response = r#"{"object":"response","id":"r","status":"completed","output":[]}"#;
+    let cases = [
+        (format!("HTTP/2 401 \r\ndate: now\r\n\r\n{error}"), Some(401), "failed: No."),
+        (
+            format!("HTTP/1.1 100 Continue\n\nHTTP/1.1 424 Failed\nA: b\n{error}"),
+            Some(424),
+            "failed: No.",
+        ),
+        (format!("HTTP/1.1 200 OK\r\n\r\n{response}"), Some(200), "completed"),
+        (format!("\u{feff}HTTP/2 200\nA: b\nevent: x\ndata: {DONE}"), Some(200), "completed"),
+        (
+            format!(
+                "* Trying\n> POST /\n>\n< HTTP/2 429\n< a: b\n<\n{{ [9 bytes data]\n{error}\n* Done\n"
+            ),
+            Some(429),
+            "failed: No.",
+        ),
+        ("HTTP/1.1 502 Bad Gateway\r\n\r\n".into(), Some(502), "failed: HTTP 502"),
+        ("HTTP/1.1 503 Down\n\nno upstream".into(), Some(503), "failed: HTTP 503: no upstream"),
+        (r#"{"code":"NotAuthenticated","message":"No."}"#.into(), None, "failed: No."),
+        ("{\n  \"detail\": \"No.\"\n}\n".into(), None, "failed: No."),
+        ("upstream connect error\n\nreset".into(), None, "failed: upstream connect error\n\nreset"),
+        (format!("{BEGUN}\r\n{DONE}\r\n"), None, "completed"),
+        (format!("[\n{BEGUN},\n{DONE}\n]"), None, "completed"),
+    ];
+    for (text, status, said) in cases {
+        assert_eq!(verdict(&text), (status, said.into()), "{text}");
+    }
+}
+
+#[test]
+fn the_last_line_ends_change_only_a_remark() {
+    for (ending, is_unterminated) in [("", true), ("\n", true), ("\r\n", true), ("\r\n\r\n", false)]
+    {
+        let text = format!("data: {BEGUN}\n\ndata: {DONE}{ending}");
+        let capture = capture::read(&text).unwrap();
+        assert_eq!((capture.form, capture.is_unterminated), (Form::Events, is_unterminated));
+        assert_eq!(verdict(&text).1, "completed");
+    }
+}
+
+#[test]
+fn a_cut_capture_is_no_success() {
+    let cut = &DONE[..DONE.len() - 1];
+    for text in [format!("data: {BEGUN}\n\ndata: {cut}"), format!("{BEGUN}\n{cut}"), cut.into()] {
+        assert!(verdict(&text).1.starts_with("truncated"), "{text}");
+    }
+    assert!(capture::read("d\0a\0t\0a\0").unwrap_err().contains("UTF-16"));
+}

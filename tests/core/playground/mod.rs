@@ -1,0 +1,4 @@
+mod captures;
+mod lending;
+mod plans;
+mod variables;
