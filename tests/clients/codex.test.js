@@ -3,8 +3,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { exec, unlessFresh } from "../../pkg-scripts/shell.mjs";
-import { chatChunks } from "../servers/scripted-model.ts";
 import { execute, scratch } from "../support/processes.js";
 import { SECRETS } from "../support/relay.js";
 import { demo, lastChat, model, relay } from "../support/tool-loop.js";

@@ -5,7 +5,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { convertToModelMessages, generateText, readUIMessageStream, streamText } from "ai";
 import { readStream } from "mcpwire/stream";
 import { describe, expect, test } from "vitest";
-import { chatChunks } from "../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { decision } from "../support/events.js";
 import { openStream, sendJson } from "../support/fake-provider.js";
 import { said } from "../support/odd-mcp.js";

@@ -3,7 +3,7 @@ import { generateText, streamText } from "ai";
 import { lock, probe } from "mcpwire";
 import { followUp, readStream, run } from "mcpwire/stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { chatChunks } from "../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { decision, recordings } from "../support/events.js";
 import { openStream, sendJson } from "../support/fake-provider.js";
 import { FAULTS, said, tool } from "../support/odd-mcp.js";

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { createRelay } from "mcpwire/worker";
-import { chatChunks } from "../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { startFakeProvider } from "./fake-provider.js";
 
 const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_CONTEXT: context = "{}" } = process.env;

@@ -2,7 +2,7 @@
 
 import { rmSync, writeFileSync } from "node:fs";
 import OpenAI from "openai";
-import { chatChunks } from "../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { openStream, startFakeProvider } from "./fake-provider.js";
 import { said, startOddMcp } from "./odd-mcp.js";
 import { CLI, scratch, startProcess } from "./processes.js";

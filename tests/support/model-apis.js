@@ -1,7 +1,8 @@
 // One fake model behind three APIs. It follows the demo script, thinks before each call, and refuses
 // what each API's reference says that the real one refuses.
 
-import { chatChunks, demoScript } from "../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
+import { demoScript } from "#dist/playground/demo/script.js";
 import { frame, message, responseEvents } from "./events.js";
 import { sendJson } from "./fake-provider.js";
 

@@ -1,7 +1,7 @@
 // One response of the relay's tool loop, in this process, with a model that makes the given calls.
 
 import { createRelay } from "mcpwire/worker";
-import { chatChunks } from "../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { startFakeProvider } from "./fake-provider.js";
 
 /**

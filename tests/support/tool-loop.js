@@ -2,8 +2,9 @@
 
 import { readStream } from "mcpwire/stream";
 import { afterAll, beforeEach } from "vitest";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
+import { demoScript } from "#dist/playground/demo/script.js";
 import { startDemoMcp } from "../servers/demo-mcp.ts";
-import { chatChunks, demoScript } from "../servers/scripted-model.ts";
 import { decision } from "./events.js";
 import { startFakeProvider } from "./fake-provider.js";
 import { startOddMcp } from "./odd-mcp.js";

@@ -1,7 +1,7 @@
 // The provider and the MCP server that a release was recorded against.
 // Asked to "find A1" or "pay A1", the model calls that tool for that order.
 
-import { chatChunks } from "../../servers/scripted-model.ts";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
 import { approvalRequest, mcpCall, message, responseStream } from "../../support/events.js";
 import { fakeAgents } from "../../support/fake-agents.js";
 import { startFakeProvider } from "../../support/fake-provider.js";

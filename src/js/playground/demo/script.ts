@@ -1,0 +1,34 @@
+// The demo's model. It follows a script and understands nothing.
+
+import type { ChatRequest, Turn } from "../chat-chunks.js";
+
+/** Picks a tool by its name or by a keyword, then repeats what the tool said. */
+export function demoScript({ messages, tools = [] }: ChatRequest): Turn {
+  const { role, content } = messages.at(-1) ?? {};
+  if (role === "tool") return { text: `The tool's answer: ${content}` };
+  const prompts = messages.filter(({ role }) => role === "user").map(({ content }) => String(content));
+  const said = prompts.at(-1) ?? "";
+  const offered = new Map(tools.map(({ function: { name } }) => [name.replace(/^.*?__/, ""), name]));
+
+  const [words = "", given = "{}"] = said.split(/(\{.*\})/s);
+  const named = words.split(/[^\w-]+/).find((word) => offered.has(word));
+  const [tool, input] = named ? [named, given] : (wishIn(said, prompts) ?? []);
+  const name = offered.get(tool ?? "");
+  if (name) return { calls: [[name, input]] };
+  if (tool) return { text: `I would call ${tool}, but it is not among my tools.` };
+  const [first] = offered.keys();
+  const advice = first
+    ? ` Name a tool and give its arguments, as in: ${first} {}. I have ${[...offered.keys()].join(", ")}.`
+    : " I have no tools.";
+  return { text: `I am a script, not a model.${advice}` };
+}
+
+function wishIn(said: string, prompts: string[]): [string, object] | undefined {
+  // A follow-up is about the customer who was named last.
+  const customer_id = prompts.flatMap((prompt) => prompt.match(/\b\d{2,}\b/) ?? []).at(-1) ?? "123";
+  const plan = /\b(free|pro|enterprise)\b/i.exec(said)?.[0].toLowerCase();
+  const [, dice = 2, sides = 6] = /(\d+)d(\d+)/.exec(said) ?? [];
+  if (plan && /move|change|upgrade|switch/i.test(said)) return ["change_plan", { customer_id, plan }];
+  if (/roll|dice/i.test(said)) return ["roll_dice", { dice: Number(dice), sides: Number(sides) }];
+  return /customer/i.test(said) ? ["get_customer", { customer_id }] : undefined;
+}
