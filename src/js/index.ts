@@ -2,6 +2,7 @@ import type { BodyFor } from "./bodies.js";
 import { ConfigError, configJson, configText, optionsJson, orConfigError } from "./config-error.js";
 import * as core from "./generated/config.js";
 import { Io } from "./io.js";
+import { fetchFromPage } from "./page-fetch.js";
 import { LIVE_OPTIONS, optionsBeside, reporting, UNREAD_OPTIONS } from "./reporting.js";
 import type {
   BuildOptions,
@@ -93,9 +94,9 @@ export function permissions(server: Frozen<Server>, tools: readonly ListedTool[]
 
 /** Connects to a server as a provider would, and lists its tools. Rejects only when aborted. */
 export async function probe(server: Frozen<Server>, options: ProbeOptions = {}): Promise<ProbeResult> {
-  const { env, signal } = options;
+  const { env, signal, send } = options;
   const in_browser = "document" in globalThis || "importScripts" in globalThis;
-  const given = JSON.parse(optionsJson(options, [...UNREAD_OPTIONS, "listings", "lock"]));
+  const given = JSON.parse(optionsJson(options, [...UNREAD_OPTIONS, "listings", "lock", "send"]));
   signal?.throwIfAborted();
   let serverJson: string;
   try {
@@ -104,7 +105,7 @@ export async function probe(server: Frozen<Server>, options: ProbeOptions = {}):
     if (!(error instanceof ConfigError)) throw error;
     return { ok: false, tools: [], steps: [], diagnostics: error.diagnostics };
   }
-  const io = new Io();
+  const io = new Io(send ?? (in_browser ? fetchFromPage : undefined));
   const wake = () => io.wake();
   let result = "";
   const settings = JSON.stringify({ ...given, in_browser });

@@ -133,6 +133,8 @@ export interface ProbeOptions {
   signal?: AbortSignal;
   /** For connecting, and again for listing. 10,000 by default. */
   timeout_ms?: number;
+  /** @internal For the playground, whose demo is on no network. */
+  send?: (request: Request) => Promise<Response>;
 }
 
 export interface Step {
