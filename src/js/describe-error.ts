@@ -5,3 +5,10 @@ export function describeError(error: unknown): string {
   if (!(cause instanceof Error)) return error.message;
   return `${error.message}: ${"code" in cause ? cause.code : cause.message}`;
 }
+
+/** An error of mcpwire's own `fetch` hook. Unlike an app's, it is known to quote no secret. */
+export class ShownError extends Error {
+  static rethrow(error: unknown): never {
+    throw new ShownError(describeError(error));
+  }
+}

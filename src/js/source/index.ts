@@ -1,6 +1,5 @@
 // The functions of `mcpwire` that take text, for TypeScript, Python, shell, YAML and TOML as well as JSON.
 
-import { ConfigError } from "../config-error.js";
 import * as core from "../generated/source.js";
 import { optionsBeside, reporting } from "../reporting.js";
 import type {
@@ -12,6 +11,7 @@ import type {
   ReadServersResult,
   Target,
 } from "../types.js";
+import { parsing } from "./parsing.js";
 
 export type * from "../types.js";
 
@@ -67,18 +67,5 @@ export function conceal(text: string, options: SourceOptions): string {
     return parsing(() => core.concealSource(text, JSON.stringify(options)));
   } catch {
     return "";
-  }
-}
-
-/** The parsers of code recurse, so a deep enough nest overflows the stack and spoils the instance. */
-function parsing<Result>(call: () => string): Result {
-  try {
-    return JSON.parse(call());
-  } catch (error) {
-    if (error instanceof TypeError || error instanceof ConfigError) throw error;
-    core.__wbg_reset_state();
-    const message = "The code is nested too deeply, or is too large, to be parsed.";
-    const range = { start: 0, end: 0 };
-    throw new ConfigError([{ code: "input-too-large", severity: "error", message, path: "", range }]);
   }
 }

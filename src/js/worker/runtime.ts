@@ -1,5 +1,6 @@
 // One request's `env`, `ctx` and hooks, as the core calls them.
 
+import { ShownError } from "../describe-error.js";
 import { Io } from "../io.js";
 import { consoleAudit } from "./console-audit.js";
 import { Exchange } from "./exchange.js";
@@ -35,8 +36,8 @@ function asJson(key: string, value: unknown): unknown {
 const concealingErrors = (send: NonNullable<RelayHooks<object>["fetch"]>) => async (request: Request) => {
   try {
     return await send(request);
-  } catch {
-    throw new Error("the `fetch` hook threw an error");
+  } catch (error) {
+    throw error instanceof ShownError ? error : new Error("the `fetch` hook threw an error");
   }
 };
 

@@ -1,0 +1,120 @@
+// Dials servers and models for the page: on Node under `mcpwire playground`, and in the page itself when
+// it is hosted. Whoever calls it has been admitted, and has imported the entry points that load the wasm.
+
+import { ShownError } from "../describe-error.js";
+import { probe } from "../index.js";
+import type { RelayConfig, Server } from "../types.js";
+import { createRelay } from "../worker/index.js";
+import { MemoryStore } from "../worker/store/memory.js";
+import { seal } from "../worker/store/opaque.js";
+import type { AuditRecord, Upstream } from "../worker/types.js";
+import { type Lender, resolveServer, type Values } from "./core.js";
+import { DEMO_MODEL, DEMO_MODEL_URL } from "./demo/addresses.js";
+import { withDemo } from "./demo/index.js";
+import type { Dialled, Setup, Trial } from "./protocol.js";
+import { PUPPET_MODEL, PUPPET_URL, puppetReply } from "./puppet.js";
+
+const MOST_RELAYS = 32;
+const MOST_DECISIONS = 2000;
+const CLIENT = "playground";
+
+const OWN_UPSTREAMS: Upstream[] = [
+  { name: "playground-script", target: "chat-completions", base_url: DEMO_MODEL_URL, models: [DEMO_MODEL] },
+  { name: "playground-puppet", target: "chat-completions", base_url: PUPPET_URL, models: [PUPPET_MODEL] },
+];
+
+/** What the user has given on their own machine. Nothing of it comes from the page. */
+export interface Machine extends Pick<Setup, "file" | "models"> {
+  lender: Lender;
+  upstreams: Upstream[];
+  fallbacks?: RelayConfig["fallbacks"];
+  /** The values of the upstreams' variables. */
+  keys: Values;
+}
+
+export type Handler = (request: Request) => Promise<Response>;
+
+function remember<T>(map: Map<string, T>, most: number, key: string, value: T): void {
+  map.delete(key);
+  map.set(key, value);
+  if (map.size > most) map.delete(map.keys().next().value ?? "");
+}
+
+/** It serves the paths of protocol.ts under `/api/`. */
+export function createBackend(readMachine: () => Promise<Machine>, send: Handler): Handler {
+  // One store and one key for every relay, so that approvals and logins outlive an edit.
+  const memory = new MemoryStore();
+  const store = seal((batch) => memory.run(batch));
+  const encryption_key = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))));
+  const [relays, decisions] = [new Map<string, Handler>(), new Map<string, string>()];
+  const dial = withDemo((request) =>
+    (request.url.startsWith(`${PUPPET_URL}/`) ? puppetReply : send)(request),
+  );
+
+  function audit({ event, id, rule }: AuditRecord): void {
+    if (id && rule && event !== "listing") remember(decisions, MOST_DECISIONS, id, rule);
+  }
+
+  function open({ servers, rules, client, user, claims }: Trial, machine: Machine): string {
+    // Key by key, since an upstream or a token from the page could name any variable.
+    const { call_rules, pinned_arguments, lock, limits, public_headers } = rules;
+    const { model: _, ...request } = client.request ?? {};
+    const config: RelayConfig = {
+      ...{ call_rules, pinned_arguments, lock, limits, public_headers, encryption_key },
+      upstreams: [...OWN_UPSTREAMS, ...machine.upstreams],
+      fallbacks: machine.fallbacks,
+      clients: [{ name: CLIENT, request, budget: client.budget, servers: client.servers }],
+      servers: servers.map((server) => resolved(server, machine.lender)),
+    };
+    const relay = createRelay(config, {
+      store,
+      audit,
+      authenticate: () => ({ client: CLIENT, user, claims }),
+      fetch: (request) => dial(request).catch(ShownError.rethrow),
+    });
+    const id = crypto.getRandomValues(new BigUint64Array(1)).join();
+    remember(relays, MOST_RELAYS, id, (request) => relay.fetch(request, machine.keys));
+    return `relays/${id}`;
+  }
+
+  async function route(request: Request): Promise<Response> {
+    const { pathname, search } = new URL(request.url);
+    const [, id = "", rest] = /^\/api\/relays\/(\d+)(\/.*)$/.exec(pathname) ?? [];
+    if (rest) {
+      const relay = relays.get(id);
+      if (!relay) throw new Error("The playground has been restarted since this began, so it is lost.");
+      const { method, signal } = request;
+      const body = method === "GET" ? undefined : await request.text();
+      return relay(new Request(`http://localhost${rest}${search}`, { method, body, signal }));
+    }
+    switch (`${request.method} ${pathname}`) {
+      case "GET /api/setup":
+        return Response.json(describe(await readMachine()));
+      case "GET /api/decisions":
+        return Response.json(Object.fromEntries(decisions));
+      case "POST /api/relays":
+        return Response.json({ path: open(await request.json(), await readMachine()) });
+      case "POST /api/probe": {
+        const server = resolved(await request.json(), (await readMachine()).lender);
+        return Response.json(await probe(server, { target: "relay", signal: request.signal, send: dial }));
+      }
+      default:
+        return new Response(null, { status: 404 });
+    }
+  }
+
+  return (request) =>
+    route(request).catch(({ message }: Error) => Response.json({ error: { message } }, { status: 400 }));
+}
+
+function resolved({ server, typed }: Dialled, lender: Lender): Server {
+  const { server: whole, missing } = resolveServer(server, typed, lender);
+  if (whole) return whole;
+  throw new Error(`\`${server.server_label}\` needs the value of ${missing.join(" and ")}.`);
+}
+
+function describe({ file, lender, models, upstreams }: Machine): Setup {
+  const env = Object.fromEntries(Object.keys(lender.env).map((name) => [name, "set"]));
+  const takesAnyModel = upstreams.some((upstream) => !upstream.models);
+  return { file, lender: { ...lender, env }, models: [...new Set([...models, DEMO_MODEL])], takesAnyModel };
+}

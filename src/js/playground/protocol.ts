@@ -1,0 +1,31 @@
+// What the page and its back end say to each other. Both come from one build, so this is free to change.
+
+import type { Server } from "../types.js";
+import type { Lender, Plan, Values } from "./core.js";
+
+/** `GET setup`. */
+export interface Setup {
+  file?: { name: string; text: string };
+  /** Its variables are named, and their values stay behind. */
+  lender: Lender;
+  /** The best to start with comes first. */
+  models: string[];
+  /** Whether an upstream would be asked for a model that is not listed. */
+  takesAnyModel: boolean;
+}
+
+/** A server, with the values that the user has typed in for it. `POST probe` takes one. */
+export interface Dialled {
+  server: Server;
+  typed: Values;
+}
+
+/** `POST relays` makes a relay of this, and gives the `path` that it is served under. */
+export interface Trial extends Pick<Plan, "rules" | "client"> {
+  servers: Dialled[];
+  user: string;
+  claims: Record<string, unknown>;
+}
+
+/** `GET decisions`: by the id of a call or an approval request, the rule that decided it. */
+export type Decisions = Record<string, string>;
