@@ -5,6 +5,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFil
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { compile } from "json-schema-to-typescript";
+import { bundlePlayground } from "./bundle.ts";
 import { readDerived } from "./derived.ts";
 import { exec, filesUnder, run, unlessFresh } from "./shell.mjs";
 
@@ -118,10 +119,11 @@ await unlessFresh(
 );
 
 const sources = filesUnder(["src/js"]).filter((file) => !file.endsWith("inputs.ts"));
-await unlessFresh("dist/.stamp", [...sources, "tsconfig.json"], async () => {
+await unlessFresh("dist/.stamp", [...sources, "www/src", "www/index.html", "tsconfig.json"], async () => {
   rmSync("dist", { recursive: true, force: true });
   cpSync(GENERATED, "dist/generated", { recursive: true, filter: (file) => !/\.(ts|stamp)$/.test(file) });
   await writeDerived();
   exec("tsc", ["--project", "src/js"]);
   chmodSync("dist/cli/main.js", 0o755);
+  await bundlePlayground();
 });

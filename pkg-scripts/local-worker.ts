@@ -1,6 +1,7 @@
-// The relay that `npm start` runs. Its config depends on the ports in use, so it comes as a variable.
+// The relay that `npm start` runs. Its config depends on the environment, so it comes as a variable.
 
 import { createRelay, type Relay, type RelayConfig, RelayStore } from "mcpwire/worker";
+import { withDemo } from "#dist/playground/demo/index.js";
 
 export { RelayStore };
 
@@ -10,7 +11,7 @@ let relay: Relay<Env> | undefined;
 
 export default {
   fetch(request, env, context) {
-    relay ??= createRelay<Env>(env?.CONFIG ?? { clients: [] });
+    relay ??= createRelay<Env>(env?.CONFIG ?? { clients: [] }, { fetch: withDemo((sent) => fetch(sent)) });
     return relay.fetch(request, env, context);
   },
 } satisfies Relay<Env>;

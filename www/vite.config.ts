@@ -2,6 +2,5 @@ import { defineConfig } from "vite";
 
 export default defineConfig({
   base: "./",
-  define: { LOCAL: "undefined" },
-  build: { chunkSizeWarningLimit: 800 },
+  build: { chunkSizeWarningLimit: 1000, license: { fileName: "LICENSES.md" } },
 });

@@ -10,8 +10,6 @@ import { Misuse } from "./command.js";
 
 initSync({ module: readFileSync(new URL("../generated/cli_bg.wasm", import.meta.url)) });
 
-export { lockDiff } from "../generated/cli.js";
-
 export interface Input {
   name: string;
   text: string;

@@ -4,6 +4,7 @@ import { type Command, Misuse } from "./command.js";
 import { checkCommand, convertCommand, fixCommand } from "./configs.js";
 import { initCommand } from "./init.js";
 import { packageVersion } from "./io.js";
+import { playgroundCommand } from "./playground/command.js";
 import { serveCommand } from "./serve.js";
 import { lockCommand, probeCommand } from "./servers.js";
 
@@ -15,6 +16,7 @@ const commands: Record<string, Command> = {
   probe: probeCommand,
   lock: lockCommand,
   serve: serveCommand,
+  playground: playgroundCommand,
 };
 
 const EXIT_CODES = "Exit status: 0 if all is well, 1 for findings, 2 for misuse.";

@@ -9,14 +9,8 @@ import { type Command, onlyOne, vars, wholeNumber } from "./command.js";
 import { drainOnSignal } from "./drain.js";
 import { parseJson, printable, printFrames, readJson } from "./io.js";
 import { toListener } from "./node-http.js";
+import { variablesIn } from "./relay-config.js";
 import { readRelayInput } from "./relay-module.js";
-
-function variablesIn(value: unknown): string[] {
-  if (typeof value !== "object" || value === null) return [];
-  return "env" in value && typeof value.env === "string"
-    ? [value.env]
-    : Object.values(value).flatMap(variablesIn);
-}
 
 export const serveCommand: Command = {
   summary: "Run the relay on Node, with secrets from the environment.",

@@ -9,11 +9,11 @@ import {
   type ProbeResult,
   permissions,
   probe,
-  type RelayConfig,
   type Server,
   type Target,
 } from "../entries/config.node.js";
-import { check, convert, readServers } from "../entries/source.node.js";
+import { check, readServers } from "../entries/source.node.js";
+import { lockDiff } from "../generated/cli.js";
 import {
   type Command,
   type Flags,
@@ -25,18 +25,9 @@ import {
   vars,
   wholeNumber,
 } from "./command.js";
-import {
-  hasColour,
-  type Input,
-  lockDiff,
-  parseJson,
-  printable,
-  printFrames,
-  printJson,
-  readInput,
-  readJson,
-} from "./io.js";
+import { hasColour, printable, printFrames, printJson, readInput, readJson } from "./io.js";
 import { tokenFor } from "./login.js";
+import { relayConfigIn } from "./relay-config.js";
 import { readRelayInput } from "./relay-module.js";
 
 const connecting: Record<string, Option> = {
@@ -72,14 +63,6 @@ async function probeWithLogin(
     steps: [{ name: "credentials", ok: false, detail: login.error }],
     diagnostics: [{ code: "credential-refused", severity: "error", path: "", message: login.error }],
   };
-}
-
-function callRules(input: Input): RelayConfig["call_rules"] {
-  try {
-    return parseJson<RelayConfig>(input).call_rules;
-  } catch {
-    return convert(input.text, { to: "relay", filename: input.name }).body?.call_rules;
-  }
 }
 
 /** Probes each server of a file, or one URL. Nothing if the file has errors, which are printed. */
@@ -136,7 +119,7 @@ async function probeAll(
     input,
     diagnostics.filter(({ code }) => code === "unknown-tool"),
   );
-  const rules = found.target === "relay" ? callRules(input) : undefined;
+  const rules = found.target === "relay" ? relayConfigIn(input)?.call_rules : undefined;
   return results.map(({ server, ...result }, index) => ({
     ...result,
     server: servers[index]?.server ?? server,
