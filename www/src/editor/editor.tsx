@@ -5,16 +5,20 @@ import {
   closeBracketsKeymap,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
-import { bracketMatching, indentOnInput, StreamLanguage } from "@codemirror/language";
-import { jsonld } from "@codemirror/legacy-modes/mode/javascript";
+import { bracketMatching, indentOnInput } from "@codemirror/language";
 import { type Diagnostic as Mark, nextDiagnostic, setDiagnostics } from "@codemirror/lint";
+import { Compartment } from "@codemirror/state";
 import { EditorView, hoverTooltip, keymap, lineNumbers } from "@codemirror/view";
 import type { Diagnostic, Range } from "mcpwire";
 import type { JSX, Ref } from "preact";
-import { useImperativeHandle, useLayoutEffect, useRef } from "preact/hooks";
-import type { Config } from "../config.ts";
+import { useImperativeHandle, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { languageOf } from "#dist/playground/core.js";
+import type { Config } from "../common/config.ts";
+import { HIGHLIGHTERS } from "./languages.ts";
 import { complete, hover } from "./schema-help.ts";
 import { theme } from "./theme.ts";
+
+const highlighter = new Compartment();
 
 export interface EditorHandle {
   focus(): void;
@@ -31,8 +35,10 @@ interface Props {
 export function Editor(props: Props): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
-  const latest = useRef(props);
-  latest.current = props;
+  const language = useMemo(() => languageOf(props.config.text), [props.config.text]);
+  const latest = useRef({ ...props, language });
+  latest.current = { ...props, language };
+  const hasSchema = () => latest.current.language === "json";
 
   useLayoutEffect(() => {
     // In a shadow root CodeMirror adopts its styles instead of writing a <style>, which the CSP forbids.
@@ -42,8 +48,7 @@ export function Editor(props: Props): JSX.Element {
       parent: root,
       doc: latest.current.config.text,
       extensions: [
-        // This mode, unlike the JSON grammar, knows comments; and it tells keys from strings.
-        StreamLanguage.define(jsonld),
+        highlighter.of([]),
         [
           theme,
           lineNumbers(),
@@ -62,10 +67,10 @@ export function Editor(props: Props): JSX.Element {
         ]),
         autocompletion({
           icons: false,
-          override: [(context) => complete(latest.current.config.target, context)],
+          override: [(context) => (hasSchema() ? complete(latest.current.config.target, context) : null)],
         }),
         hoverTooltip(({ state }, position) =>
-          hover(latest.current.config.target, state.doc.toString(), position),
+          hasSchema() ? hover(latest.current.config.target, state.doc.toString(), position) : null,
         ),
         EditorView.domEventHandlers({ beforeinput: replaceAcrossLines }),
         EditorView.contentAttributes.of({ "aria-label": "Config", tabindex: "0" }),
@@ -90,6 +95,11 @@ export function Editor(props: Props): JSX.Element {
       ),
     );
   }, [props.diagnostics]);
+
+  useLayoutEffect(
+    () => view.current?.dispatch({ effects: highlighter.reconfigure(HIGHLIGHTERS[language]) }),
+    [language],
+  );
 
   useImperativeHandle(props.handle, () => ({
     focus: () => view.current?.focus(),

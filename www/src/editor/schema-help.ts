@@ -17,7 +17,7 @@ import responses from "mcpwire/schemas/openai-responses.json";
 import perplexity from "mcpwire/schemas/perplexity.json";
 import relay from "mcpwire/schemas/relay.json";
 import xai from "mcpwire/schemas/xai.json";
-import type { AnyTarget } from "../config.ts";
+import type { AnyTarget } from "../common/config.ts";
 
 interface Schema {
   $ref?: string;

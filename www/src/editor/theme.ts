@@ -28,7 +28,7 @@ export const theme = [
     HighlightStyle.define([
       { tag: tags.string, color: "var(--ok)" },
       { tag: tags.propertyName, color: "var(--text)" },
-      { tag: [tags.number, tags.atom], color: "var(--accent)" },
+      { tag: [tags.number, tags.atom, tags.keyword], color: "var(--accent)" },
       { tag: tags.comment, color: "var(--quiet)" },
     ]),
   ),

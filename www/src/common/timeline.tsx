@@ -1,6 +1,6 @@
 // A snapshot as the things that happened, in order.
 
-import type { Approval, Failure, McpCall, Snapshot } from "mcpwire/stream";
+import type { Failure, McpCall, Snapshot } from "mcpwire/stream";
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { Note, Prose } from "./controls.tsx";
@@ -19,15 +19,18 @@ const STATUS_TONES = {
   cancelled: "info",
 } as const;
 
+type Item = Record<string, unknown>;
+
 interface Props {
   snapshot: Snapshot;
   /** Milliseconds by call id, when the run was watched live. */
-  durations?: ReadonlyMap<string, number>;
-  /** The buttons for an approval, or the answer that it got. */
-  decide?(id: string): ComponentChildren;
+  durations?: Record<string, number>;
+  /** What goes under a call or an approval request. */
+  remark?(item: Item): ComponentChildren;
+  hasOutcome?: boolean;
 }
 
-export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
+export function Timeline({ snapshot, durations, remark, hasOutcome = true }: Props): JSX.Element {
   const [shown, setShown] = useState(PAGE);
   const { status, error, warnings, usage } = snapshot;
   const output = withTextJoined(snapshot.output);
@@ -46,8 +49,12 @@ export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
       );
     }
     if (call)
-      return <Call call={call} duration={durations?.get(call.id)} isCut={OVER_EARLY.includes(status)} />;
-    if (item.type === "mcp_approval_request") return <Request approval={item} decide={decide} />;
+      return (
+        <Call call={call} duration={durations?.[call.id]} isCut={OVER_EARLY.includes(status)}>
+          {remark?.(item)}
+        </Call>
+      );
+    if (item.type === "mcp_approval_request") return <Request approval={item}>{remark?.(item)}</Request>;
     if (item.type === "message" || item.type === "text")
       return (
         <Row label="answer">
@@ -86,7 +93,7 @@ export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
         </button>
       )}
       {unlisted.map((approval) => (
-        <Request key={approval.id} approval={approval} decide={decide} />
+        <Request key={approval.id} approval={{ ...approval }} />
       ))}
       {warnings.map((warning) => (
         <Note key={warning} tone="warning">
@@ -94,17 +101,26 @@ export function Timeline({ snapshot, durations, decide }: Props): JSX.Element {
         </Note>
       ))}
       <Fault failure={error} />
-      <p class="outcome" role="status">
-        <span class={`tag ${STATUS_TONES[status as keyof typeof STATUS_TONES] ?? "warning"}`}>
-          {status.replace("_", " ")}
-        </span>
-        {typeof usage?.output_tokens === "number" && (
-          <span class="quiet">
-            {String(usage.input_tokens)} tokens in, {usage.output_tokens} out
-          </span>
-        )}
-      </p>
+      {hasOutcome && <Outcome status={status} usage={usage} />}
     </div>
+  );
+}
+
+export function Outcome({
+  status,
+  usage,
+}: Pick<Snapshot, "status"> & { usage?: Snapshot["usage"] }): JSX.Element {
+  return (
+    <p class="outcome" role="status">
+      <span class={`tag ${STATUS_TONES[status as keyof typeof STATUS_TONES] ?? "warning"}`}>
+        {status.replace("_", " ")}
+      </span>
+      {typeof usage?.output_tokens === "number" && (
+        <span class="quiet">
+          {String(usage.input_tokens)} tokens in, {usage.output_tokens} out
+        </span>
+      )}
+    </p>
   );
 }
 
@@ -128,7 +144,7 @@ function textOf(item: Record<string, unknown>): string {
   return texts.filter((text) => typeof text === "string").join("");
 }
 
-function Row({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
+export function Row({ label, children }: { label: string; children: ComponentChildren }): JSX.Element {
   return (
     <div class="row">
       <span class="quiet">{label}</span>
@@ -160,7 +176,14 @@ function Text({
   );
 }
 
-function Call({ call, duration, isCut }: { call: McpCall; duration?: number; isCut: boolean }): JSX.Element {
+interface CallProps {
+  call: McpCall;
+  duration?: number;
+  isCut: boolean;
+  children: ComponentChildren;
+}
+
+function Call({ call, duration, isCut, children }: CallProps): JSX.Element {
   return (
     <Row label="call">
       <b>{call.server_label}</b> <code>{call.name}</code>{" "}
@@ -173,20 +196,18 @@ function Call({ call, duration, isCut }: { call: McpCall; duration?: number; isC
       <Text shown={LONGEST_DATA} text={call.arguments} />
       {call.output !== null && <Text class="result" shown={LONGEST_DATA} text={call.output} />}
       <Fault failure={call.error} />
+      {children}
     </Row>
   );
 }
 
-function Request({
-  approval,
-  decide,
-}: { approval: Partial<Record<keyof Approval | "type", unknown>> } & Pick<Props, "decide">): JSX.Element {
-  const { id, server_label, name, message, arguments: input } = approval;
+function Request({ approval, children }: { approval: Item; children?: ComponentChildren }): JSX.Element {
+  const { server_label, name, message, arguments: input } = approval;
   return (
     <Row label="asks">
       <b>{String(server_label)}</b> <code>{String(name)}</code> {typeof message === "string" && message}
       <Text text={asText(input)} />
-      {decide?.(String(id))}
+      {children}
     </Row>
   );
 }

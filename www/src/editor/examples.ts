@@ -1,5 +1,5 @@
-import { type AnyTarget, type Config, pretty } from "./config.ts";
-import { local } from "./local.ts";
+import { DEMO_SERVER_URL } from "#dist/playground/demo/addresses.js";
+import { type AnyTarget, type Config, pretty } from "../common/config.ts";
 
 export interface Example extends Config {
   name: string;
@@ -11,32 +11,95 @@ const example = (name: string, target: AnyTarget, value: object): Example => ({
   text: `${pretty(value)}\n`,
 });
 
-const [label, url, tools] = local?.usesOpenAi
-  ? ["deepwiki", "https://mcp.deepwiki.com/mcp", '["ask_question", "read_wiki_structure"]']
-  : ["crm", "https://crm.example.com/mcp", '["get_customer", "roll_dice", "change_plan"]'];
-
 export const FIRST_EXAMPLE: Example = {
-  name: "A config with mistakes",
+  name: "A request with a typo",
   target: "openai-responses",
-  text: `// Fix the two mistakes in this request.
-// Then convert it, probe it and run it.
+  text: `// Edit this, or paste your own: JSON, Python,
+// TypeScript, curl, YAML or TOML.
 {
   "model": "gpt-5.4",
-  "input": "Hello",
+  "instructions": "You help a support team.",
+  "input": "Look up customer 123",
   "tools": [
     {
       "type": "mcp",
-      "server_label": "${label}",
-      "server_url": "${url}",
-      "allowedTools": ${tools},
-      "require_approval": "Always"
+      "server_label": "crm",
+      // The demo. Put your own server's URL here.
+      "server_url": "${DEMO_SERVER_URL}",
+      "allowed_tools": [
+        "get_customer",
+        "change_plan",
+        "roll_die"
+      ],
+      // Every other tool asks first.
+      "require_approval": {
+        "never": { "tool_names": ["get_customer"] }
+      }
     }
   ]
 }
 `,
 };
 
-const crm = { type: "mcp", server_label: "crm", server_url: "https://crm.example.com/mcp" };
+export const RULES_EXAMPLE: Example = {
+  name: "Rules on calls",
+  target: "relay",
+  text: `// The first rule that matches a call decides it.
+{
+  "upstream": {
+    "target": "openai-responses",
+    "api_key": { "env": "OPENAI_API_KEY" },
+    "tool_loop": true
+  },
+  "clients": [{ "name": "web", "token": { "env": "WEB_TOKEN" } }],
+  "servers": [
+    {
+      "server_label": "crm",
+      "server_url": "${DEMO_SERVER_URL}",
+      "require_approval": "never"
+    }
+  ],
+  "call_rules": [
+    {
+      "server_label": "crm",
+      "tool": "change_plan",
+      "when": { "plan": { "in": ["free", "pro"] } },
+      "access": "asks"
+    },
+    {
+      "server_label": "crm",
+      "tool": "change_plan",
+      "access": "refused",
+      "reason": "Only sales can do that."
+    }
+  ]
+}
+`,
+};
+
+const PYTHON_EXAMPLE: Example = {
+  name: "Python with two mistakes",
+  target: "openai-responses",
+  text: `from openai import OpenAI
+
+response = OpenAI().responses.create(
+    model="gpt-5.4",
+    input="Look up customer 123",
+    tools=[
+        {
+            "type": "mcp",
+            "server_label": "crm",
+            "server_url": "${DEMO_SERVER_URL}",
+            "allowedTools": ["get_customer", "change_plan"],
+            "require_approval": "Always",
+        }
+    ],
+)
+print(response.output_text)
+`,
+};
+
+const crm = { type: "mcp", server_label: "crm", server_url: DEMO_SERVER_URL };
 const unasked = { ...crm, require_approval: "never" };
 const request = (model: string, tool: object, rest?: object) => ({
   model,
@@ -58,7 +121,7 @@ const agents = (name: string, tool: object, rest?: object) =>
   });
 
 export const EXAMPLES: Record<string, Example[]> = {
-  "Start here": [FIRST_EXAMPLE],
+  "Start here": [FIRST_EXAMPLE, RULES_EXAMPLE, PYTHON_EXAMPLE],
   "OpenAI Responses": [
     responses("A remote server", unasked),
     responses("Only some tools", { ...unasked, allowed_tools: ["get_customer"] }),
@@ -124,6 +187,16 @@ export const EXAMPLES: Record<string, Example[]> = {
     example("An Anthropic toolset", "anthropic", {
       mcp_servers: [{ type: "url", name: "crm", url: crm.server_url }],
       tools: [{ type: "mcp_toolset", mcp_server_name: "crm", configs: { change_plan: { enabled: false } } }],
+    }),
+    example("A Gemini interaction", "gemini", {
+      model: "gemini-2.5-flash",
+      input: "Look up customer 123",
+      tools: [{ type: "mcp_server", name: "crm", url: crm.server_url }],
+    }),
+    example("An LM Studio chat", "lmstudio", {
+      model: "qwen3-8b",
+      input: "Look up customer 123",
+      integrations: [{ type: "ephemeral_mcp", server_label: "crm", server_url: crm.server_url }],
     }),
     example("A desktop mcp.json", "openai-responses", {
       mcpServers: {

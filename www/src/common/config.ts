@@ -1,4 +1,4 @@
-import type { Diagnostic, Listings, Target } from "mcpwire";
+import type { Diagnostic, Language, Listings, Target } from "mcpwire/source";
 
 export type AnyTarget = Target | "relay";
 
@@ -30,12 +30,21 @@ export const TARGETS: Record<AnyTarget, string> = {
   relay: "mcpwire relay",
 };
 
+export const LANGUAGES: Record<Language, string> = {
+  json: "JSON",
+  python: "Python",
+  typescript: "TypeScript",
+  shell: "curl",
+  yaml: "YAML",
+  toml: "TOML",
+};
+
 export function isTarget(name: string | null): name is AnyTarget {
   return name !== null && Object.hasOwn(TARGETS, name);
 }
 
 export function isUnreadable(diagnostics: Diagnostic[]): boolean {
-  return diagnostics.some(({ code }) => code === "invalid-json" || code === "input-too-large");
+  return diagnostics.some(({ code }) => ["invalid-json", "invalid-syntax", "input-too-large"].includes(code));
 }
 
 export function isDesktopFile(diagnostics: Diagnostic[]): boolean {
@@ -46,7 +55,8 @@ export function isDesktopFile(diagnostics: Diagnostic[]): boolean {
 export function forThePage(message: string): string {
   return message
     .replace("; or accept it with `allow_widening`", "")
-    .replace("pass the server's listing", "probe the server");
+    .replace("pass the server's listing", "probe the server")
+    .replace(/ To see its tools, run `mcpwire probe --login`.*/, "");
 }
 
 export function pretty(value: unknown): string {
@@ -55,4 +65,16 @@ export function pretty(value: unknown): string {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** The steps of a JSON Pointer. */
+export function stepsOf(pointer: string): string[] {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
