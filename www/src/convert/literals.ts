@@ -1,56 +1,40 @@
 // A body as source text in another language, with each secret read from the environment.
 
-import { redact } from "mcpwire";
+import type { Variable } from "#dist/playground/core.js";
+import { stepsOf } from "../common/config.ts";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
 export class Reference {
-  readonly env: string;
-  readonly prefix: string | undefined;
-  readonly suffix: string | undefined;
+  readonly variable: Omit<Variable, "path">;
 
-  constructor(env: string, prefix?: string, suffix?: string) {
-    // The name is written into shell and source code.
-    this.env = env.replace(/\W/g, "_").replace(/^(?=\d|$)/, "_");
-    this.prefix = prefix || undefined;
-    this.suffix = suffix || undefined;
+  constructor(variable: Omit<Variable, "path">) {
+    this.variable = variable;
+  }
+
+  toJSON(): object {
+    const { env, prefix, suffix } = this.variable;
+    return { prefix, env, suffix };
   }
 }
 
 export type Tree = Json | Reference | Tree[] | { [key: string]: Tree };
 
-const isObject = (value: unknown): value is Record<string, Json> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export function withReferences(body: object, variables: Variable[]): Tree {
+  const copy = JSON.parse(JSON.stringify(body));
+  for (const variable of variables) {
+    const steps = stepsOf(variable.path);
+    const key = steps.pop() ?? "";
+    steps.reduce((parent, step) => parent[step], copy)[key] = new Reference(variable);
+  }
+  return copy;
+}
 
-/** Whatever `redact` would mask becomes a reference, each with a name of its own. */
-export function withReferences(body: object): Tree {
-  const taken = new Set([...JSON.stringify(body).matchAll(/"env":"([^"]*)"/g)].map(([, name]) => name));
-  const walk = (value: Json, masked: Json | undefined, label: string, key: string): Tree => {
-    if (Array.isArray(value))
-      return value.map((item, index) => walk(item, Array.isArray(masked) ? masked[index] : item, label, key));
-    if (isObject(value)) {
-      const { env, prefix = "", suffix = "", ...rest } = value;
-      if (
-        typeof env === "string" &&
-        Object.keys(rest).length === 0 &&
-        JSON.stringify(value) === JSON.stringify(masked)
-      ) {
-        return new Reference(env, String(prefix), String(suffix));
-      }
-      const own = value.server_label ?? (value.url === undefined ? undefined : value.name);
-      const entries = Object.entries(value).map(([name, field]) => [
-        name,
-        walk(field, isObject(masked) ? masked[name] : field, String(own ?? label), name),
-      ]);
-      return Object.fromEntries(entries);
-    }
-    if (value === masked) return value;
-    const base = new Reference(`${label}_${/^authorization/i.test(key) ? "token" : key}`.toUpperCase()).env;
-    const name = taken.has(base) ? `${base}_${taken.size}` : base;
-    taken.add(name);
-    return new Reference(name, /^Bearer /i.exec(String(value))?.[0]);
-  };
-  return walk(body as Json, redact(body) as Json, "mcp", "");
+/** Each variable once. */
+export function variablesIn(tree: Tree): Reference["variable"][] {
+  if (tree instanceof Reference) return [tree.variable];
+  const all = typeof tree === "object" && tree !== null ? Object.values(tree).flatMap(variablesIn) : [];
+  return [...new Map(all.map((variable) => [variable.env, variable])).values()];
 }
 
 export interface Language {
@@ -58,11 +42,11 @@ export interface Language {
   string(text: string): string;
   key?(key: string): string;
   constant?(value: boolean | null): string;
-  reference(reference: Reference): string;
+  reference(variable: Reference["variable"]): string;
 }
 
 export function literal(tree: Tree, language: Language, depth = ""): string {
-  if (tree instanceof Reference) return language.reference(tree);
+  if (tree instanceof Reference) return language.reference(tree.variable);
   if (typeof tree === "string") return language.string(tree);
   if (typeof tree === "number") return String(tree);
   if (typeof tree === "boolean" || tree === null) return language.constant?.(tree) ?? String(tree);
@@ -80,8 +64,7 @@ export function literal(tree: Tree, language: Language, depth = ""): string {
 }
 
 const quote = (text: string) => JSON.stringify(text);
-const concatenated = ({ prefix, suffix }: Reference, variable: string) =>
-  [prefix && quote(prefix), variable, suffix && quote(suffix)].filter(Boolean).join(" + ");
+const inTemplate = (text: string) => quote(text).slice(1, -1).replace(/[`$]/g, "\\$&");
 const inShellQuotes = (text: string) => text.replaceAll("'", "'\\''");
 
 /** Defines what `SHELL` calls to put a variable's value inside a JSON string. */
@@ -99,7 +82,8 @@ export const PYTHON: Language = {
   indent: "    ",
   string: quote,
   constant: (value) => (value === null ? "None" : value ? "True" : "False"),
-  reference: (reference) => concatenated(reference, `os.environ["${reference.env}"]`),
+  reference: ({ env, prefix, suffix }) =>
+    [prefix && quote(prefix), `os.environ["${env}"]`, suffix && quote(suffix)].filter(Boolean).join(" + "),
 };
 
 export const TYPESCRIPT: Language = {
@@ -107,5 +91,7 @@ export const TYPESCRIPT: Language = {
   string: quote,
   // Written plainly, `__proto__` would set the object's prototype.
   key: (key) => (key === "__proto__" ? `[${quote(key)}]` : /^[a-z_]\w*$/i.test(key) ? key : quote(key)),
-  reference: (reference) => concatenated(reference, `process.env.${reference.env}`),
+  // A template is a `string` to the compiler, and is JavaScript too.
+  reference: ({ env, prefix = "", suffix = "" }) =>
+    `\`${inTemplate(prefix)}\${process.env.${env}}${inTemplate(suffix)}\``,
 };

@@ -1,92 +1,125 @@
-import { readServers } from "mcpwire";
+import type { Language } from "mcpwire/source";
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { type AnyTarget, type Config, type ProbedConfig, pretty, TARGETS } from "../config.ts";
-import { CopyButton, Note, Notes, Select } from "../controls.tsx";
-import { asCurl, asJson, asPython, asTypeScript, asWorker } from "./snippets.ts";
+import { useState } from "preact/hooks";
+import { languageOf } from "#dist/playground/core.js";
+import {
+  type AnyTarget,
+  type Config,
+  LANGUAGES,
+  messageOf,
+  type ProbedConfig,
+  TARGETS,
+} from "../common/config.ts";
+import { Alert, CopyButton, Note, Notes, Prose, Select } from "../common/controls.tsx";
+import { LostText, textLoss } from "./lost-text.tsx";
+import { type Converted, DATA_WRITERS, type Snippet, snippet } from "./snippets.ts";
 import { useConversion } from "./use-conversion.tsx";
 
-const FORMATS = {
-  json: "JSON",
-  curl: "curl",
-  python: "Python",
-  typescript: "TypeScript",
-  worker: "A ready worker",
-};
-const REQUEST_WRITERS = { curl: asCurl, python: asPython, typescript: asTypeScript };
+const FOR_RELAY = { json: "JSON", typescript: "A ready worker", yaml: "YAML", toml: "TOML" };
 
 interface Props {
   config: ProbedConfig;
   onAdopt(config: Config): void;
 }
 
+/** A string says why not: TOML has no place for a null in a list. */
+function written(converted: Converted, language: Language): Snippet | string {
+  try {
+    return snippet(converted, language);
+  } catch (error) {
+    return `This cannot be written as ${LANGUAGES[language]}: ${messageOf(error)}.`;
+  }
+}
+
 export function ConvertPanel({ config, onAdopt }: Props): JSX.Element {
-  const [provider, setProvider] = useState<Exclude<AnyTarget, "relay">>("oci");
-  const [isRelay, setIsRelay] = useState(false);
-  const [format, setFormat] = useState<keyof typeof FORMATS>("json");
-  const to = isRelay ? "relay" : provider;
+  // Both follow the editor until they are chosen here, and the target again when the editor's changes.
+  const [chosen, choose] = useState<{ to: AnyTarget; from: AnyTarget }>();
+  const [format, setFormat] = useState<Language>();
+  const to = chosen?.from === config.target ? chosen.to : config.target;
+  const formats: Record<string, string> = to === "relay" ? FOR_RELAY : LANGUAGES;
+  const wanted = format ?? languageOf(config.text);
+  const language = wanted in formats ? wanted : "json";
+
   const [{ body, headers = {}, diagnostics }, choices] = useConversion(config, to);
-  const { servers } = useMemo(() => readServers(config.text, { target: config.target }), [config]);
-
-  // A worker is only for the relay, and a request only for a provider.
-  function chooseTarget(target: AnyTarget): void {
-    setIsRelay(target === "relay");
-    if (target !== "relay") setProvider(target);
-    if (target === "relay" || format === "worker") setFormat("json");
-  }
-
-  function chooseFormat(chosen: keyof typeof FORMATS): void {
-    setFormat(chosen);
-    if (chosen !== "json") setIsRelay(chosen === "worker");
-  }
-
-  function write(body: object): string {
-    if (format === "json") return asJson(body);
-    return format === "worker"
-      ? asWorker(body)
-      : REQUEST_WRITERS[format]({ target: provider, body, headers });
-  }
-  const snippet = body && write(body);
+  const outcome = body && written({ target: to, body, headers }, language);
+  const shown = typeof outcome === "object" ? outcome : undefined;
+  const writeData = DATA_WRITERS[language];
   const changesVendor = to.split("-")[0] !== config.target.split("-")[0];
 
   return (
     <>
       <div class="bar">
-        <Select label="Convert to" value={to} options={TARGETS} onChange={chooseTarget} />
-        <Select label="As" value={format} options={FORMATS} onChange={chooseFormat} />
-        {snippet && <CopyButton text={snippet} />}
-        {body && (
-          <button type="button" onClick={() => onAdopt({ text: `${pretty(body)}\n`, target: to })}>
-            Edit this
-          </button>
+        <Select
+          label="Convert to"
+          value={to}
+          options={TARGETS}
+          onChange={(to) => choose({ to, from: config.target })}
+        />
+        <Select
+          label="As"
+          value={language}
+          options={formats}
+          onChange={(name) => setFormat(name as Language)}
+        />
+        {body && shown && (
+          <>
+            <CopyButton text={shown.text} />
+            <button
+              type="button"
+              onClick={() => onAdopt({ text: writeData?.(body) ?? shown.text, target: to })}
+            >
+              Edit this
+            </button>
+          </>
         )}
       </div>
-      {servers.length === 0 && !body ? (
-        <p class="quiet">
-          When the config has a server and no errors, it appears here for {TARGETS[to]}, with all that is lost
-          on the way.
-        </p>
-      ) : (
+      <div>
         <Notes diagnostics={diagnostics} />
-      )}
-      {body && diagnostics.length === 0 && <Note tone="ok">Nothing is lost.</Note>}
-      {changesVendor && body && "model" in body && (
-        <Note tone="info" label="kept">
-          The model is still <code>{String(body.model)}</code>. Change it to one that {TARGETS[to]} has.
-        </Note>
-      )}
+        {body && <LostText text={config.text} />}
+        {body && diagnostics.length === 0 && !textLoss(config.text) && (
+          <Note tone="ok">Nothing is lost.</Note>
+        )}
+        {changesVendor && body && "model" in body && (
+          <Note tone="info" label="kept">
+            The model is still <code>{String(body.model)}</code>. Change it to one that {TARGETS[to]} has.
+          </Note>
+        )}
+        <Alert problem={typeof outcome === "string" ? outcome : undefined} />
+      </div>
       {choices}
-      {snippet && <pre class="snippet">{snippet}</pre>}
-      {format === "json" &&
+      {shown && shown.variables.length > 0 && <Variables variables={shown.variables} />}
+      {shown && <pre class="snippet">{shown.text}</pre>}
+      {writeData &&
         Object.entries(headers).map(([name, value]) => (
           <p key={name} class="quiet">
-            Send it with the header{" "}
-            <code>
-              {name}: {value}
-            </code>
-            .
+            <Prose text={`Send it with the header \`${name}: ${value}\`.`} />
           </p>
         ))}
     </>
+  );
+}
+
+function Variables({ variables }: Pick<Snippet, "variables">): JSX.Element {
+  return (
+    <table class="variables">
+      <thead>
+        <tr>
+          <th>Set this variable</th>
+          <th>To</th>
+        </tr>
+      </thead>
+      <tbody>
+        {variables.map(({ env, holds }) => (
+          <tr key={env}>
+            <td>
+              <code>{env}</code>
+            </td>
+            <td>
+              <Prose text={holds} />
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
   );
 }

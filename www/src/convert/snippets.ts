@@ -1,7 +1,11 @@
-// A converted config as something to run.
+// A converted config as something to run or to save.
 
-import type { Target } from "mcpwire";
-import { pretty } from "../config.ts";
+import type { Language, Target } from "mcpwire/source";
+import { stringify as asToml } from "smol-toml";
+import { stringify as asYaml } from "yaml";
+import { variablesOf } from "#dist/playground/core.js";
+import { type AnyTarget, pretty, TARGETS } from "../common/config.ts";
+import { APIS } from "./apis.ts";
 import {
   literal,
   PYTHON,
@@ -10,147 +14,87 @@ import {
   SHELL_ESCAPE,
   type Tree,
   TYPESCRIPT,
+  variablesIn,
   withReferences,
 } from "./literals.ts";
 
-interface Api {
-  key: string;
-  /** A URL, or the variable that holds one. */
-  base: string | Reference;
-  path: string;
-  /** The method of OpenAI's or Anthropic's SDK. Without one, a snippet uses plain HTTP. */
-  method?: string;
-  /** Where the key goes, if it is no bearer token. */
-  keyHeader?: string;
-  /** What a request needs besides its tools. */
-  starter: Record<string, Tree>;
-  headers?: Record<string, string | Reference>;
-}
-
-const OPENAI = { key: "OPENAI_API_KEY", base: "https://api.openai.com/v1" };
-const ANTHROPIC = { key: "ANTHROPIC_API_KEY", keyHeader: "x-api-key", base: "https://api.anthropic.com" };
-const responses = (model: string) => ({
-  path: "/responses",
-  method: "responses.create",
-  starter: { model, input: "Hello" },
-});
-
-const APIS: Record<Target, Api> = {
-  "openai-responses": { ...OPENAI, ...responses("gpt-5.4") },
-  "openai-agents": {
-    ...OPENAI,
-    path: "/agents/sessions",
-    method: "beta.agents.sessions.create",
-    starter: { environment: { type: "none" }, input: "Hello" },
-  },
-  "openai-agents-saved": {
-    ...OPENAI,
-    path: "/agents",
-    method: "beta.agents.create",
-    starter: { model: "gpt-5.4" },
-  },
-  oci: {
-    key: "OCI_API_KEY",
-    base: new Reference("OCI_BASE_URL"),
-    headers: { "OpenAI-Project": new Reference("OCI_PROJECT") },
-    ...responses("openai.gpt-oss-120b"),
-  },
-  azure: {
-    key: "AZURE_OPENAI_API_KEY",
-    keyHeader: "api-key",
-    base: new Reference("AZURE_OPENAI_BASE_URL"),
-    ...responses("your-deployment"),
-  },
-  xai: { key: "XAI_API_KEY", base: "https://api.x.ai/v1", ...responses("grok-4-1-fast-reasoning") },
-  groq: { key: "GROQ_API_KEY", base: "https://api.groq.com/openai/v1", ...responses("openai/gpt-oss-120b") },
-  anthropic: {
-    ...ANTHROPIC,
-    path: "/v1/messages",
-    method: "beta.messages.create",
-    starter: { model: "claude-sonnet-4-5", max_tokens: 1024, messages: [{ role: "user", content: "Hello" }] },
-  },
-  "anthropic-agents": {
-    ...ANTHROPIC,
-    path: "/v1/agents",
-    method: "beta.agents.create",
-    starter: { name: "assistant", model: "claude-sonnet-4-5" },
-  },
-  "openai-realtime": { ...OPENAI, path: "/realtime/client_secrets", starter: {} },
-  gemini: {
-    key: "GEMINI_API_KEY",
-    keyHeader: "x-goog-api-key",
-    base: "https://generativelanguage.googleapis.com/v1beta",
-    path: "/interactions",
-    starter: { model: "gemini-2.5-flash", input: "Hello" },
-  },
-  perplexity: {
-    key: "PERPLEXITY_API_KEY",
-    base: "https://api.perplexity.ai/v1",
-    ...responses("openai/gpt-5.5"),
-  },
-  lmstudio: {
-    key: "LM_API_TOKEN",
-    base: "http://localhost:1234",
-    path: "/api/v1/chat",
-    starter: { model: "your-model", input: "Hello" },
-  },
-};
-
 export interface Converted {
-  target: Target;
+  target: AnyTarget;
   body: object;
   headers: Record<string, string>;
 }
 
-function prepare({ target, body, headers }: Converted) {
+export interface Snippet {
+  text: string;
+  variables: Reference["variable"][];
+}
+
+export const DATA_WRITERS: Partial<Record<Language, (value: object) => string>> = {
+  json: (value) => `${pretty(value)}\n`,
+  yaml: (value) => asYaml(value),
+  toml: (value) => asToml(value),
+};
+
+/** A relay's config is code only as a worker, which is TypeScript. */
+export function snippet({ target, body, headers }: Converted, language: Language): Snippet {
+  const writeData = DATA_WRITERS[language];
+  if (writeData || target === "relay") {
+    const tree = withReferences(body, variablesOf(body, target));
+    const text = (writeData ?? asWorker)(JSON.parse(JSON.stringify(tree)));
+    return { text, variables: variablesIn(tree) };
+  }
+  const request = prepare(target, body, headers);
+  const write = language === "shell" ? asCurl : language === "python" ? asPython : asTypeScript;
+  return { text: write(request), variables: request.variables };
+}
+
+type Request = ReturnType<typeof prepare>;
+
+function prepare(target: Target, body: object, headers: Converted["headers"]) {
   const api = APIS[target];
   const agent =
     "agent" in body && !("agent_id" in body)
       ? { agent: { model: "gpt-5.4", ...(body.agent as object) } }
       : {};
   const session = "session" in body ? { session: { type: "realtime", ...(body.session as object) } } : {};
+  const whole = { ...api.starter, ...body, ...agent, ...session };
+  const request = withReferences(whole, variablesOf(whole, target));
   const sdk = target.startsWith("anthropic") ? "Anthropic" : "OpenAI";
+  const key = { env: api.key, holds: `your API key for ${TARGETS[target]}` };
   const own = { ...api.headers, ...headers };
+  /** With those that an SDK would add. */
+  const allHeaders = {
+    [api.keyHeader ?? "Authorization"]: new Reference({ ...key, prefix: api.keyHeader ? "" : "Bearer " }),
+    ...(sdk === "Anthropic" && { "anthropic-version": "2023-06-01" }),
+    "Content-Type": "application/json",
+    ...own,
+  };
   return {
-    ...api,
-    sdk,
-    key: new Reference(api.key),
-    request: withReferences({ ...api.starter, ...body, ...agent, ...session }),
-    isStreamed: "stream" in body && body.stream === true,
+    ...{ ...api, sdk, request, allHeaders },
+    key: new Reference(key),
     headers: own,
-    /** With those that an SDK would add. */
-    allHeaders: {
-      [api.keyHeader ?? "Authorization"]: new Reference(api.key, api.keyHeader ? undefined : "Bearer "),
-      ...(sdk === "Anthropic" && { "anthropic-version": "2023-06-01" }),
-      "Content-Type": "application/json",
-      ...own,
-    },
+    isStreamed: "stream" in body && body.stream === true,
+    variables: variablesIn([api.base, allHeaders, request]),
   };
 }
 
-export function asJson(body: object): string {
-  return pretty(withReferences(body));
-}
-
-export function asCurl(converted: Converted): string {
-  const { base, path, request, allHeaders: all } = prepare(converted);
+function asCurl({ base, path, request, allHeaders, variables }: Request): string {
   const expand = (value: string | Reference) =>
-    value instanceof Reference ? `${value.prefix ?? ""}$${value.env}` : value;
-  const flags = Object.entries(all).map(([name, value]) => `-H "${name}: ${expand(value)}"`);
+    value instanceof Reference ? `${value.variable.prefix ?? ""}$${value.variable.env}` : value;
+  const flags = Object.entries(allHeaders).map(([name, value]) => `-H "${name}: ${expand(value)}"`);
   const data = `-d '${literal(request, SHELL, "  ")}'`;
   const curl = [`curl "${expand(base)}${path}"`, ...flags, data].join(" \\\n  ");
-  const inBody = variablesIn(request);
-  const guards = [...new Set([...variablesIn([base, all]), ...inBody])].map((name) => `"\${${name}:?}"`);
-  return [...(inBody.length > 0 ? [SHELL_ESCAPE] : []), `: ${guards.join(" ")} &&`, curl].join("\n");
+  const guards = variables.map(({ env }) => `"\${${env}:?}"`);
+  const lines = [
+    ...(variablesIn(request).length > 0 ? [SHELL_ESCAPE] : []),
+    `: ${guards.join(" ")} &&`,
+    curl,
+  ];
+  return `${lines.join("\n")}\n`;
 }
 
-function variablesIn(tree: Tree): string[] {
-  if (tree instanceof Reference) return [tree.env];
-  return typeof tree === "object" && tree !== null ? Object.values(tree).flatMap(variablesIn) : [];
-}
-
-export function asPython(converted: Converted): string {
-  const { sdk, base, path, key, method, request, headers, allHeaders, isStreamed } = prepare(converted);
+function asPython(given: Request): string {
+  const { sdk, base, path, key, method, request, headers, allHeaders, isStreamed } = given;
   const write = (tree: Tree) => literal(tree, PYTHON);
   if (!method)
     return `import os
@@ -173,11 +117,18 @@ ${isStreamed ? "for event in reply:\n    print(event)" : "print(reply)"}
 `;
 }
 
-export function asTypeScript(converted: Converted): string {
-  const { sdk, base, path, key, method, request, headers, allHeaders, isStreamed } = prepare(converted);
+function asTypeScript(given: Request): string {
+  const { sdk, base, path, key, method, request, headers, allHeaders, isStreamed, variables } = given;
   const write = (tree: Tree) => literal(tree, TYPESCRIPT);
+  const guard = `for (const name of ${write(variables.map(({ env }) => env))}) {
+  if (!process.env[name]) throw new Error(\`Set \${name} first.\`);
+}`;
   if (!method)
-    return `const headers = ${write(allHeaders)};
+    return `import process from "node:process";
+
+${guard}
+
+const headers = ${write(allHeaders)};
 const body = JSON.stringify(${write(request)});
 const reply = await fetch(${write(`${base}${path}`)}, { method: "POST", headers, body });
 console.log(await reply.text());
@@ -185,13 +136,15 @@ console.log(await reply.text());
   const extra = Object.keys(headers).length > 0 ? `, ${write({ headers })}` : "";
   return `import ${sdk} from "${sdk === "OpenAI" ? "openai" : "@anthropic-ai/sdk"}";
 
+${guard}
+
 const client = new ${sdk}(${write({ apiKey: key, baseURL: base })});
 const reply = await client.${method}(${write(request)}${extra});
 ${isStreamed ? "for await (const event of reply) console.log(event);" : "console.log(reply);"}
 `;
 }
 
-export function asWorker(relayConfig: object): string {
+function asWorker(relayConfig: object): string {
   return `// Bind RelayStore as the SQLite Durable Object RELAY_STORE, and set each
 // variable below with \`wrangler secret put\`. To call it from a web page,
 // such as this one, add \`origins: ["${location.origin}"]\`.

@@ -1,8 +1,9 @@
-import { type ConvertResult, convert, readServers } from "mcpwire";
+import { type ConvertResult, convert, readServers } from "mcpwire/source";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { AnyTarget, ProbedConfig } from "../config.ts";
-import { withoutServer } from "../editor/rewrite.ts";
+import { languageOf } from "#dist/playground/core.js";
+import type { AnyTarget, ProbedConfig } from "../common/config.ts";
+import { remove, toPath } from "../editor/json-edits.ts";
 
 /** What a person can accept, for one server, to make a conversion succeed. */
 interface Choice {
@@ -22,7 +23,7 @@ function choicesFor({ text, target, listings }: ProbedConfig, refused: ConvertRe
     if (own.length === 0) return [];
     if (own.every(({ code }) => code === "access-widened")) return [{ kind: "widen", label, path }];
     // A desktop file often mixes local servers with the remote ones that a provider can use.
-    return read.target === null ? [{ kind: "leave out", label, path }] : [];
+    return read.target === null && languageOf(text) === "json" ? [{ kind: "leave out", label, path }] : [];
   });
 }
 
@@ -39,7 +40,10 @@ export function useConversion(config: ProbedConfig, to: AnyTarget): [ConvertResu
     const choices = plain.ok ? [] : choicesFor(config, plain);
     const accepted = (kind: Choice["kind"]) =>
       choices.filter((choice) => choice.kind === kind && paths.includes(choice.path));
-    const kept = accepted("leave out").reduce((rest, { path }) => withoutServer(rest, path), text);
+    const kept = accepted("leave out").reduceRight(
+      (rest, { path }) => remove(rest, toPath(rest, path)),
+      text,
+    );
     const allow_widening = accepted("widen").map(({ label }) => label);
     return [
       paths.length > 0 ? convert(kept, { from, to, listings, allow_widening }) : plain,
