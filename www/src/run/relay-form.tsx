@@ -1,9 +1,8 @@
 import type { Server } from "mcpwire";
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "./config.ts";
-import { Alert, TextField } from "./controls.tsx";
-import { local } from "./local.ts";
+import { useRef, useState } from "preact/hooks";
+import { messageOf } from "../common/config.ts";
+import { Alert, TextField } from "../common/controls.tsx";
 
 const TIMEOUT_MS = 10_000;
 
@@ -13,6 +12,10 @@ export interface Connection {
   token: string;
   models: string[] | null;
   servers: Pick<Server, "server_label" | "require_approval">[];
+}
+
+export function unreachable(url: string): string {
+  return `The relay at ${url} cannot be reached. Check that it is running and has ${location.origin} in its origins, then connect again.`;
 }
 
 async function connect(address: string, token: string): Promise<Connection> {
@@ -26,8 +29,8 @@ async function connect(address: string, token: string): Promise<Connection> {
   }).catch(({ name }) => {
     throw new Error(
       name === "TimeoutError"
-        ? `The relay did not answer within ${TIMEOUT_MS / 1000} seconds.`
-        : `The relay cannot be reached. Check its URL, and that \`${location.origin}\` is in its \`origins\`.`,
+        ? `The relay at ${url} did not answer within ${TIMEOUT_MS / 1000} seconds.`
+        : unreachable(url),
     );
   });
   const body = await reply.json().catch(() => undefined);
@@ -41,32 +44,31 @@ interface Props {
 }
 
 export function RelayForm({ relay, onChange }: Props): JSX.Element {
-  const [address, setAddress] = useState(local?.relayUrl ?? "");
-  const [token, setToken] = useState(local?.token ?? "");
+  const [address, setAddress] = useState(relay?.url ?? "");
+  const [token, setToken] = useState(relay?.token ?? "");
   const [{ problem, isWaiting }, setState] = useState<{ problem?: string; isWaiting?: boolean }>({});
-  const [isOpen, setOpen] = useState(!local);
   const latest = useRef(0);
 
-  async function submit(event?: Event): Promise<void> {
-    event?.preventDefault();
+  async function submit(event: Event): Promise<void> {
+    event.preventDefault();
     const number = ++latest.current;
     onChange(undefined);
     setState({ isWaiting: true });
     const outcome = await connect(address.trim(), token.trim()).catch(messageOf);
     if (number !== latest.current) return;
     setState(typeof outcome === "string" ? { problem: outcome } : {});
-    if (typeof outcome === "string") setOpen(true);
-    else onChange(outcome);
+    if (typeof outcome !== "string") onChange(outcome);
   }
 
-  useEffect(() => {
-    if (local) void submit();
-  }, []);
-
   return (
-    <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>Relay: {isWaiting ? "connecting…" : (relay?.url ?? "not connected")}</summary>
-      <form class="bar" onSubmit={submit}>
+    <form class="stack server" onSubmit={submit}>
+      <h2>
+        Your relay{" "}
+        <span class={relay ? "tag ok" : "tag"} role="status">
+          {isWaiting ? "connecting…" : relay ? "connected" : "not connected"}
+        </span>
+      </h2>
+      <div class="bar">
         <TextField
           label="Relay URL"
           placeholder="https://relay.example.com"
@@ -76,8 +78,8 @@ export function RelayForm({ relay, onChange }: Props): JSX.Element {
         />
         <TextField label="Relay token" isSecret value={token} onInput={setToken} />
         <button type="submit">Connect</button>
-      </form>
+      </div>
       <Alert problem={problem} />
-    </details>
+    </form>
   );
 }

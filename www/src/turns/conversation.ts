@@ -1,0 +1,173 @@
+// Runs turns, one at a time: sends, streams, waits for approvals and goes on.
+
+import { followUp, type Run, resume, run, type Snapshot } from "mcpwire/stream";
+import type { Rules } from "#dist/playground/core.js";
+import { messageOf } from "../common/config.ts";
+import { type Endpoint, type Turn, withoutListings } from "./turn.ts";
+
+export interface Surroundings {
+  /** It is asked for each request, so an approved call meets the rules as they are then. */
+  open(): Promise<Endpoint>;
+  rules: Rules;
+  /** `isMilestone` is false for a change that is not worth keeping at once, such as one more word. */
+  onChange(isMilestone: boolean): void;
+  onFailure?(): void;
+}
+
+export class Conversation {
+  turns: Turn[];
+  around: Surroundings;
+  /** Ends the response that is being read, if there is one. */
+  #halt: (() => void) | undefined;
+
+  constructor(turns: Turn[], around: Surroundings) {
+    this.turns = turns;
+    this.around = around;
+  }
+
+  get isBusy(): boolean {
+    return (this.turns.at(-1)?.state ?? "over") !== "over";
+  }
+
+  send(prompt: string, request: object): void {
+    if (this.isBusy) return;
+    const turn: Turn = { prompt, state: "running", legs: [], answers: {}, durations: {} };
+    this.turns.push(turn);
+    void this.#post(turn, request);
+  }
+
+  /** No call runs until each that is waiting has its answer. */
+  answer(id: string, approve: boolean): void {
+    const turn = this.turns.at(-1);
+    const leg = turn?.legs.at(-1);
+    if (turn?.state !== "asking" || !turn.last || !leg) return;
+    turn.answers[id] ??= approve;
+    this.around.onChange(true);
+    if (leg.pending_approvals.some((approval) => !(approval.id in turn.answers))) return;
+    const decisions = leg.pending_approvals.map(({ id }) => ({ id, approve: turn.answers[id] === true }));
+    void this.#post(turn, followUp(turn.last.request, leg, { decisions }));
+  }
+
+  stop(): void {
+    const turn = this.turns.at(-1);
+    if (!turn || turn.state === "over") return;
+    turn.isStopped = true;
+    if (turn.state === "asking") this.#end(turn);
+    else this.#halt?.();
+  }
+
+  clear(): void {
+    this.stop();
+    this.turns = [];
+    this.around.onChange(true);
+  }
+
+  /** Takes up the turn that a reload interrupted. Nothing is sent again. */
+  takeUp(endpointAt: (url: string) => Endpoint): void {
+    const turn = this.turns.at(-1);
+    if (!turn || turn.state === "over") return;
+    const [url, leg] = [turn.last?.url, turn.legs.at(-1)];
+    if (url && turn.state === "asking") return;
+    if (url && leg?.id) {
+      const endpoint = endpointAt(url);
+      turn.legs.pop();
+      void this.#read(turn, endpoint, resume(`${url}/${leg.id}`, { fetch: endpoint.fetch }));
+      return;
+    }
+    const doubt = turn.state === "running" ? " A tool may have run." : "";
+    this.#end(turn, `The reload ended this turn.${doubt}`);
+  }
+
+  async #post(turn: Turn, request: object): Promise<void> {
+    const earlier = turn.last;
+    Object.assign(turn, { state: "running", problem: undefined, last: undefined });
+    this.around.onChange(true);
+    const endpoint = await this.around.open().catch(messageOf);
+    if (turn.isStopped) return this.#end(turn);
+    if (typeof endpoint === "string") {
+      if (!earlier) return this.#end(turn, endpoint);
+      // Nothing was sent, so the questions stand.
+      for (const { id } of turn.legs.at(-1)?.pending_approvals ?? []) delete turn.answers[id];
+      Object.assign(turn, { state: "asking", problem: endpoint, last: earlier });
+      return this.around.onChange(true);
+    }
+    const { url, lasts, fetch } = endpoint;
+    const abort = new AbortController();
+    turn.last = { request, url: lasts ? url : undefined };
+    const running = run(
+      url,
+      { ...request, ...(lasts && { background: true }) },
+      { fetch, signal: abort.signal },
+    );
+    await this.#read(turn, endpoint, running, lasts ? undefined : abort);
+  }
+
+  async #read(turn: Turn, endpoint: Endpoint, running: Run, abort?: AbortController): Promise<void> {
+    const index = turn.legs.push(running.snapshot()) - 1;
+    const time = stopwatch(turn);
+    // A response that lasts must be told, and then says itself how far it got.
+    this.#halt = () => {
+      const id = turn.legs[index]?.id;
+      if (abort) abort.abort();
+      else if (id)
+        endpoint.fetch.call(undefined, `${endpoint.url}/${id}/cancel`, { method: "POST" }).catch(() => {});
+    };
+    try {
+      for await (const snapshot of running.snapshots()) {
+        const isNamed = turn.legs[index]?.id !== snapshot.id;
+        turn.legs[index] = withoutListings(snapshot);
+        if (isNamed && turn.isStopped) this.#halt();
+        time(snapshot);
+        this.around.onChange(isNamed);
+      }
+    } catch {
+      // The last snapshot says what went wrong.
+    }
+    const leg = withoutListings(running.snapshot());
+    if (leg.error?.kind === "network")
+      leg.error = {
+        ...leg.error,
+        message: endpoint.whenLost(),
+        hint: "A tool may have run, so check before you send it again.",
+      };
+    turn.legs[index] = leg;
+    await this.#noteRules(turn, endpoint, leg);
+    if (leg.error) this.around.onFailure?.();
+    if (leg.status !== "needs_approval" || turn.isStopped) return this.#end(turn);
+    turn.state = "asking";
+    this.around.onChange(true);
+  }
+
+  async #noteRules(turn: Turn, endpoint: Endpoint, { output }: Snapshot): Promise<void> {
+    const decisions = await endpoint.decisions?.().catch(() => undefined);
+    if (!decisions) return;
+    turn.rules ??= {};
+    for (const id of output.map((item) => String(item.id))) {
+      const [name, list, position] =
+        /^(call_rules|pinned_arguments)\[(\d+)\]$/.exec(decisions[id] ?? "") ?? [];
+      const rule = this.around.rules[list as "call_rules"]?.[Number(position)];
+      if (name) turn.rules[id] = { name, text: JSON.stringify({ ...rule, server_label: undefined }) };
+    }
+  }
+
+  #end(turn: Turn, problem?: string): void {
+    Object.assign(turn, { state: "over", problem, last: undefined });
+    this.around.onChange(true);
+  }
+}
+
+/** Notes how long each call of a response takes, as the page sees it. */
+function stopwatch({ durations }: Turn): (snapshot: Snapshot) => void {
+  const began = new Map<string, number>();
+  let lastHeard = performance.now();
+  return ({ mcp_calls }) => {
+    for (const { id, status } of mcp_calls) {
+      const isOver = ["completed", "failed"].includes(status);
+      // A quick call begins and ends in one chunk, some time after the chunk before it.
+      const since = began.get(id) ?? (isOver ? lastHeard : performance.now());
+      began.set(id, since);
+      if (isOver) durations[id] ??= performance.now() - since;
+    }
+    lastHeard = performance.now();
+  };
+}

@@ -1,0 +1,111 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { Alert, onSingleClick } from "../common/controls.tsx";
+import { Outcome, Timeline } from "../common/timeline.tsx";
+import type { Turn } from "./turn.ts";
+
+interface Props {
+  turn: Turn;
+  /** For a direct call, whose model says nothing of its own. */
+  hasNoModel?: boolean;
+  onAnswer(id: string, approve: boolean): void;
+}
+
+export function TurnView({ turn, hasNoModel, onAnswer }: Props): JSX.Element {
+  const { legs, answers, state, rules } = turn;
+  const last = legs.at(-1);
+
+  function answered(id: string): ComponentChildren {
+    const waiting = last?.pending_approvals ?? [];
+    const isUnsent = waiting.some((approval) => approval.id === id);
+    const said = id in answers ? (answers[id] ? "You approved this." : "You denied this.") : undefined;
+    if (state === "over" && isUnsent)
+      return <p class="quiet">{said} The turn ended before every call had its answer, so nothing ran.</p>;
+    if (said)
+      return (
+        <p class="quiet">
+          {said} {isUnsent && state === "asking" && "It waits for the other answers."}
+        </p>
+      );
+    const isNext = waiting.find((approval) => !(approval.id in answers))?.id === id;
+    return (
+      state === "asking" && <Question takesFocus={isNext} onAnswer={(approve) => onAnswer(id, approve)} />
+    );
+  }
+
+  function remark(item: Record<string, unknown>): ComponentChildren {
+    const rule = rules?.[String(item.id)];
+    const isAsking = item.type === "mcp_approval_request";
+    const wasAsked = !isAsking && item.approval_request_id && item.status !== "failed";
+    return (
+      <>
+        {rule && !wasAsked && (
+          <p class="quiet decided">
+            Decided by <code>{rule.name}</code>: <code>{rule.text}</code>
+          </p>
+        )}
+        {rules && !rule && hasNoModel && !item.approval_request_id && (
+          <p class="quiet decided">
+            No call rule applies, so <code>require_approval</code> decided.
+          </p>
+        )}
+        {isAsking && answered(String(item.id))}
+      </>
+    );
+  }
+
+  const total = (key: string) => legs.reduce((sum, { usage }) => sum + Number(usage?.[key] ?? 0), 0);
+  const usage = last?.usage && { input_tokens: total("input_tokens"), output_tokens: total("output_tokens") };
+  const isCutShort = state === "over" && (!last || last.status === "needs_approval");
+  const status = isCutShort
+    ? turn.isStopped
+      ? "cancelled"
+      : "failed"
+    : state === "running"
+      ? "in_progress"
+      : last?.status;
+  return (
+    <>
+      {legs.map((leg, index) => (
+        <Timeline
+          key={index}
+          snapshot={
+            hasNoModel ? { ...leg, output: leg.output.filter(({ type }) => type !== "message") } : leg
+          }
+          durations={turn.durations}
+          remark={remark}
+          hasOutcome={false}
+        />
+      ))}
+      <Alert problem={turn.problem} />
+      {status && !(hasNoModel && status === "completed") && (
+        <Outcome status={status} usage={hasNoModel ? null : usage} />
+      )}
+    </>
+  );
+}
+
+function Question({
+  takesFocus,
+  onAnswer,
+}: {
+  takesFocus: boolean;
+  onAnswer(approve: boolean): void;
+}): JSX.Element {
+  const buttons = useRef<HTMLFieldSetElement>(null);
+  useEffect(() => {
+    // The group takes the focus, not Approve, which a second Enter would press.
+    if (takesFocus && buttons.current?.closest("[role=tabpanel]")?.contains(document.activeElement))
+      buttons.current.focus();
+  }, [takesFocus]);
+  return (
+    <fieldset class="bar question" aria-label="May this call run?" tabIndex={-1} ref={buttons}>
+      <button type="button" class="primary" onClick={onSingleClick(() => onAnswer(true))}>
+        Approve
+      </button>
+      <button type="button" onClick={onSingleClick(() => onAnswer(false))}>
+        Deny
+      </button>
+    </fieldset>
+  );
+}
