@@ -1,0 +1,131 @@
+// Calls one tool with no model. The call goes through a relay, so it is decided and approved as a model's would be.
+
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { PUPPET_MODEL } from "#dist/playground/puppet.js";
+import { Alert, Note, onSingleClick, Prose, Select, TextField } from "../common/controls.tsx";
+import type { ServerState, Servers } from "../servers/use-servers.ts";
+import { TurnView } from "../turns/turn-view.tsx";
+import { useConversation } from "../turns/use-conversation.ts";
+import type { Tool } from "./access.ts";
+import { argumentsOf, type Field, fieldsOf, parsed, problemWith } from "./arguments.ts";
+
+interface Props {
+  tool: Tool;
+  state: ServerState;
+  servers: Servers;
+}
+
+export function CallForm({ tool, state, servers }: Props): JSX.Element {
+  const [typed, setTyped] = useState(new Map<string, string>());
+  /** Set while the arguments are edited as a whole. */
+  const [json, setJson] = useState<string>();
+  const [isTried, setTried] = useState(false);
+  const { rules } = servers.plan;
+  const { server_label } = state.server;
+  const [calls] = useConversation({ rules, open: () => servers.open([state], {}), onFailure: state.probe });
+
+  const isPinned = ({ name }: Field) =>
+    rules.pinned_arguments?.some(
+      (pin) =>
+        pin.server_label === server_label && pin.argument === name && (pin.tool ?? tool.name) === tool.name,
+    );
+  const all = fieldsOf(tool.input_schema);
+  const fields = all.filter((field) => !isPinned(field));
+  const problemOf = (field: Field) => problemWith(field, typed.get(field.name) ?? "");
+  const isObject = json?.trimStart().startsWith("{") && parsed(json) !== undefined;
+  const isSound = json === undefined ? !fields.some(problemOf) : isObject;
+  const turn = calls.turns.at(-1);
+
+  function call(): void {
+    setTried(true);
+    if (!isSound) return;
+    const input = json ?? argumentsOf(fields, typed);
+    const tool_choice = { type: "mcp", server_label, name: tool.name };
+    calls.send(input, { model: PUPPET_MODEL, input, tools: [{ type: "mcp", server_label }], tool_choice });
+  }
+
+  const control = (field: Field) => {
+    const { name, kind, choices, isRequired, help, placeholder } = field;
+    const label = `${name}${kind === "json" ? ", as JSON" : ""}${isRequired ? "" : " (optional)"}`;
+    const [value, problem] = [typed.get(name) ?? "", isTried ? problemOf(field) : undefined];
+    const onInput = (value: string) => setTyped(new Map(typed).set(name, value));
+    if (kind !== "choice")
+      return <TextField key={name} {...{ label, value, help, placeholder, problem, onInput }} />;
+    const options: [string, string][] = [
+      ["", ""],
+      ...choices.map((choice): [string, string] => [choice, choice.replace(/^"|"$/g, "")]),
+    ];
+    return <Select key={name} {...{ label, value, options, help, problem }} onChange={onInput} />;
+  };
+
+  if (tool.access === "hidden")
+    return (
+      <Note tone="info" label="hidden">
+        <Prose text="The config's filter hides this tool, so no call to it is made, whatever the rules say." />
+      </Note>
+    );
+  return (
+    <div class="stack call">
+      <form
+        class="stack"
+        aria-label={`Call ${tool.name}`}
+        onSubmit={(event) => {
+          event.preventDefault();
+          call();
+        }}
+      >
+        {json === undefined ? (
+          fields.map(control)
+        ) : (
+          <label class="field">
+            Arguments
+            <textarea
+              rows={4}
+              spellcheck={false}
+              value={json}
+              onInput={(event) => setJson(event.currentTarget.value)}
+            />
+          </label>
+        )}
+        {all.filter(isPinned).map(({ name }) => (
+          <p key={name} class="quiet">
+            <code>{name}</code> is pinned by the config.
+          </p>
+        ))}
+        <Alert
+          problem={
+            isTried && json !== undefined && !isSound ? "The arguments must be one JSON object." : undefined
+          }
+        />
+        <div class="bar">
+          {/* A quick call is over between the two clicks of a double-click. */}
+          <button
+            type="submit"
+            class="primary"
+            aria-disabled={calls.isBusy}
+            onClick={(event) => event.detail > 1 && event.preventDefault()}
+          >
+            Call
+          </button>
+          <button
+            type="button"
+            onClick={() => setJson(json === undefined ? argumentsOf(fields, typed) : undefined)}
+          >
+            {json === undefined ? "Edit as JSON" : "Back to the form"}
+          </button>
+          {calls.isBusy && (
+            <button type="button" onClick={onSingleClick(() => calls.stop())}>
+              Stop
+            </button>
+          )}
+        </div>
+      </form>
+      {turn && (
+        <div key={calls.turns.length}>
+          <TurnView turn={turn} hasNoModel onAnswer={(id, approve) => calls.answer(id, approve)} />
+        </div>
+      )}
+    </div>
+  );
+}
