@@ -1,4 +1,7 @@
 import { render } from "preact";
 import { App } from "./app.tsx";
+import { connectBackend } from "./servers/backend.ts";
+import { finishLogin, isLoginWindow } from "./servers/login.ts";
 
-render(<App />, document.body);
+if (isLoginWindow()) finishLogin();
+else render(<App backend={await connectBackend()} />, document.body);
