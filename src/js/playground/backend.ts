@@ -61,7 +61,7 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
     const { model: _, ...request } = client.request ?? {};
     const config: RelayConfig = {
       ...{ call_rules, pinned_arguments, lock, limits, public_headers, encryption_key },
-      upstreams: [...OWN_UPSTREAMS, ...machine.upstreams],
+      upstreams: [...OWN_UPSTREAMS, ...machine.upstreams.map((own) => ({ name: own.target, ...own }))],
       fallbacks: machine.fallbacks,
       clients: [{ name: CLIENT, request, budget: client.budget, servers: client.servers }],
       servers: servers.map((server) => resolved(server, machine.lender)),

@@ -7,7 +7,7 @@ import { Alert, Note, Notes, Select, TextField } from "../common/controls.tsx";
 import { Dialog } from "../common/dialog.tsx";
 import { type Form, newServer } from "./new-server.ts";
 import { ConversionOffer, otherDialect } from "./other-dialect.tsx";
-import { canAsk } from "./rewrite.ts";
+import { canAsk, doubtAboutAsking } from "./rewrite.ts";
 import type { Draft } from "./use-draft.ts";
 
 const APPROVALS = { always: "Ask me before each call", never: "Run without asking" };
@@ -44,7 +44,8 @@ export function AddServerDialog({ config, draft, onClose }: Props): JSX.Element 
 
 function ServerForm({ config, draft }: Omit<Props, "onClose">): JSX.Element {
   const asks = canAsk(config.target);
-  const approval = asks ? "always" : "never";
+  const doubt = doubtAboutAsking(config.target);
+  const approval = asks && !doubt ? "always" : "never";
   const [form, setForm] = useState<Form>({ name: "", url: "", variable: "", tools: "", approval });
   const [isTried, setTried] = useState(false);
   const { text, problems, notes } = newServer(config, form);
@@ -78,6 +79,7 @@ function ServerForm({ config, draft }: Omit<Props, "onClose">): JSX.Element {
           label="When the model calls a tool"
           value={form.approval}
           options={APPROVALS}
+          help={form.approval === "never" ? doubt : undefined}
           onChange={(approval) => setForm({ ...form, approval })}
         />
       ) : (

@@ -49,6 +49,9 @@ export function Problems({ config, diagnostics, onEdit, onConvert, onJump }: Pro
         )}
       </div>
       <Rest shown={MOST_SHOWN} all={found.length} />
+      {found.some(({ code }) => code === "unreachable-url") && (
+        <p class="quiet">The playground dials each server itself, so one on this machine still runs here.</p>
+      )}
       {overflow && <p class="quiet">{overflow.message}</p>}
       {found.slice(0, MOST_SHOWN).map(({ severity, message, range, fix }, index) => (
         <Note key={index} tone={severity}>

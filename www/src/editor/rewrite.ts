@@ -34,8 +34,16 @@ export function spell(server: Server, target: AnyTarget): Spelt {
   return { body, lists, diagnostics };
 }
 
+const asking = (to: AnyTarget) =>
+  convert({ type: "mcp", server_label: "a", server_url: "https://example.com/mcp" }, { to });
+
 export function canAsk(to: AnyTarget): boolean {
-  return convert({ type: "mcp", server_label: "a", server_url: "https://example.com/mcp" }, { to }).ok;
+  return asking(to).ok;
+}
+
+/** For a provider that takes the setting, and is not known to obey it. */
+export function doubtAboutAsking(to: AnyTarget): string | undefined {
+  return asking(to).diagnostics.find(({ code }) => code === "unverified-setting")?.message;
 }
 
 export function addServer({ text }: Config, { body, lists }: Spelt): string {
