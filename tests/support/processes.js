@@ -53,11 +53,18 @@ export async function startProcess(command, args, ready, { env, ...options } = {
   return { match, printed: () => printed, exited, kill, close: () => kill("SIGTERM") };
 }
 
+export const NO_MODEL = {
+  OPENAI_API_KEY: "",
+  ANTHROPIC_API_KEY: "",
+  MCPWIRE_CHAT_URL: "",
+  MCPWIRE_MODEL: "",
+};
+
 /** `npm start` on free ports, with the scripted model unless `env` names another. */
 export async function startPlayground(env) {
-  const addresses = /Playground +(?<pageUrl>\S+)\s+Relay +(?<relayUrl>\S+)[\s\S]*Servers/;
+  const addresses = /Relay +(?<relayUrl>\S+)[\s\S]*Playground +(?<pageUrl>\S+)\s+Model/;
   const started = await startProcess("node", ["pkg-scripts/start.ts"], addresses, {
-    env: { PORT: "0", RELAY_PORT: "0", OPENAI_API_KEY: "", MCPWIRE_CHAT_URL: "", ...env },
+    env: { PORT: "0", RELAY_PORT: "0", ...NO_MODEL, ...env },
   });
   return { ...started, ...started.match.groups };
 }

@@ -1,0 +1,252 @@
+import { parse } from "jsonc-parser";
+import { describe, expect, test } from "vitest";
+import {
+  choose,
+  click,
+  count,
+  editor,
+  entry,
+  expectAccessible,
+  field,
+  link,
+  open,
+  page,
+  say,
+  sees,
+  startCli,
+  tab,
+  write,
+  written,
+} from "./page.js";
+
+const { url, origin } = await startCli();
+const dialog = () => page.getByRole("dialog");
+const MISTAKEN = entry({ allowedTools: ["get_customer"], require_approval: "Always" });
+const VARIABLE = "Environment variable that holds its token (optional)";
+
+async function fillServer(fields) {
+  if ((await dialog().count()) === 0) await click("Add a server");
+  for (const [label, value] of Object.entries({
+    Name: "docs",
+    URL: "https://docs.example.com/mcp",
+    ...fields,
+  }))
+    await field(label).fill(value);
+}
+
+test("a problem jumps to its place and has its own fix; keys complete and explain themselves", async () => {
+  await open(url);
+  await write(MISTAKEN);
+  await page.getByRole("button", { name: /write allowed_tools instead/ }).click();
+  await page.keyboard.type('"allowed_t');
+  await page.getByRole("option", { name: '"allowed_tools"' }).click();
+  await click('Write "always"');
+  await sees("No problems");
+  await editor().getByText('"server_label"').hover();
+  await sees("The server's name in tool calls");
+});
+
+test("a fix can be undone at once", async () => {
+  await open(url);
+  await choose("Example", "Python with two mistakes");
+  await click("Fix all that is safe");
+  await sees("No problems");
+  await page.keyboard.press("ControlOrMeta+z");
+  await sees("2 problems");
+});
+
+test("every example is free of errors but the one that says so, and Convert follows a conversion", async () => {
+  await open(url);
+  await tab("Convert");
+  const [, ...names] = await field("Example").locator("option").allTextContents();
+  for (const name of names.filter((name) => !name.includes("mistakes"))) {
+    await choose("Example", name);
+    expect(await page.locator(".problems .tag.error").count(), name).toBe(0);
+  }
+  await choose("Convert to", "OCI");
+  await click("Convert it to OpenAI Responses");
+  await sees("No problems");
+  await sees('"CRM_TOKEN"', editor());
+  expect(await field("Convert to").inputValue()).toBe("openai-responses");
+});
+
+test("another provider's config is recognised, not fixed key by key", async () => {
+  await open(url);
+  await choose("Example", "An Anthropic toolset");
+  await choose("Provider", "OpenAI Responses");
+  await sees("This config is written for Anthropic");
+  expect(await page.getByRole("button", { name: "Fix all" }).count()).toBe(0);
+  await expectAccessible();
+  await click("Switch to Anthropic");
+  await sees("No problems for Anthropic");
+});
+
+test("a desktop file converts once its local server is left out and its approval given up", async () => {
+  await open(url);
+  await choose("Provider", "Anthropic");
+  await write({
+    mcpServers: { local: { command: "npx" }, "My CRM": { url: "https://crm.example.com/mcp" } },
+  });
+  await sees("local is left out");
+  await page.getByRole("checkbox", { name: "do more with My CRM" }).check();
+  await click("Convert it to Anthropic");
+  await sees("No problems for Anthropic");
+  expect(JSON.parse(await written()).mcp_servers).toMatchObject([{ name: "My_CRM" }]);
+});
+
+test.each([
+  [
+    "Python",
+    'import os\ntool = {"type": "mcp", "server_label": "crm", "server_url": "URL", "require_approval": "Never"}',
+  ],
+  [
+    "TypeScript",
+    'const tool = { type: "mcp", server_label: "crm", server_url: "URL", require_approval: "Never" };',
+  ],
+  [
+    "curl",
+    `curl https://api.openai.com/v1/responses -d '{"model": "m", "input": "Hi", "tools": [{"type": "mcp", "server_label": "crm", "server_url": "URL", "require_approval": "Never"}]}'`,
+  ],
+  [
+    "YAML",
+    "tools:\n  - type: mcp\n    server_label: crm\n    server_url: URL\n    require_approval: Never\n",
+  ],
+  ["TOML", '[[tools]]\ntype = "mcp"\nserver_label = "crm"\nserver_url = "URL"\nrequire_approval = "Never"\n'],
+])("pasted %s is fixed, converted in its own language, and run", async (language, text) => {
+  await open(url);
+  await write(text.replace("URL", entry().server_url));
+  await sees(`in this ${language}`);
+  await click("Fix all that is safe");
+  await sees("No problems for OpenAI Responses");
+  await tab("Convert");
+  await choose("Convert to", "Gemini");
+  await click("Edit this");
+  await sees(`No problems for Gemini in this ${language}`);
+  expect(await written()).toContain("mcp_server");
+  await tab("Run");
+  await say("Roll 2d6");
+  await sees(/The tool's answer: \[\d,\d\]/);
+});
+
+test("over a hundred problems, and a link that cannot be opened, are said", async () => {
+  await open(`${url.split("#")[0]}#v=2&config=x`);
+  await sees("This link is in a format that this version");
+  await write(
+    Array.from({ length: 120 }, (_, index) => entry({ server_label: `s${index}`, server_url: "no" })),
+  );
+  await sees(/Only the first 100 of 120/);
+});
+
+describe("work is not lost", () => {
+  test("to an example, a link or a reload", async () => {
+    await open(url);
+    await write([entry({ server_label: "mine" })]);
+    await choose("Example", "A remote server");
+    await write([entry({ server_label: "second" })]);
+    await page.goto(`${origin}/${link([entry({ server_label: "theirs" })])}`);
+    await sees('"theirs"', editor());
+    await page.reload();
+    await sees('"theirs"', editor());
+    for (const label of ['"second"', '"mine"']) {
+      await click("Restore it");
+      await sees(label, editor());
+    }
+    await page.reload();
+    await sees('"mine"', editor());
+  });
+
+  test("but a secret is never stored, so a reload asks first", async () => {
+    await open(url);
+    await write(entry({ authorization: "s3cret" }));
+    const asked = [];
+    page.on("dialog", (question) => asked.push(question.type()) && question.accept());
+    await page.reload();
+    await sees("was not kept over the reload");
+    expect(asked).toEqual(["beforeunload"]);
+    expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain("s3cret");
+  });
+});
+
+describe("the form for a new server", () => {
+  test("checks clean for every provider", async () => {
+    await open(url);
+    for (const provider of await field("Provider").locator("option").allTextContents()) {
+      await choose("Provider", provider);
+      await write("{}");
+      await fillServer();
+      await click("Add");
+      await sees("docs.example.com", editor());
+      expect(await page.locator(".problems").innerText()).toBe(`No problems for ${provider}`);
+    }
+  });
+
+  test("says at each field what is wrong, and reads $NAME as the name", async () => {
+    await open(url);
+    await choose("Example", "An Anthropic toolset");
+    const wrong = [
+      ["Name", " ", "Give the server a label"],
+      ["Name", "crm", "already has a server"],
+      ["URL", "docs.example.com", "URL"],
+      [VARIABLE, "sk-proj-a1b2c3d4e5f6", "not the token"],
+      [VARIABLE, "AKIAIOSFODNN7EXAMPLE1", "not the token"],
+      [VARIABLE, "hunter2", "not the token"],
+    ];
+    for (const [label, value, message] of wrong) {
+      await fillServer({ [VARIABLE]: "", [label]: value });
+      await click("Add");
+      expect(await field(label).getAttribute("aria-invalid"), value).toBe("true");
+      await sees(message, dialog().getByRole("alert"));
+    }
+    await sees("cannot ask", dialog());
+    await fillServer({ [VARIABLE]: "${DOCS_TOKEN}" });
+    await click("Add");
+    await sees("No problems");
+    expect(parse(await written()).mcp_servers[1]).toMatchObject({
+      authorization_token: { env: "DOCS_TOKEN" },
+    });
+  });
+
+  test("shows that a saved agent would lose the token", async () => {
+    await open(url);
+    await choose("Provider", "OpenAI Agents (saved)");
+    await write("{}");
+    await fillServer({ [VARIABLE]: "DOCS_TOKEN" });
+    await sees("A saved agent holds no token", dialog());
+    await click("Add it without that");
+  });
+
+  test("takes a server on this machine, and says that the provider cannot reach it", async () => {
+    await open(url);
+    await fillServer({ URL: "http://127.0.0.1:1/mcp" });
+    await sees(/cannot reach/, dialog());
+    await click("Add");
+    expect(parse(await written()).tools[1].server_url).toBe("http://127.0.0.1:1/mcp");
+  });
+
+  test("has another provider's config converted first", async () => {
+    await open(url);
+    await choose("Example", "A remote server");
+    await choose("Provider", "Anthropic");
+    await click("Add a server");
+    await sees("Convert the config first");
+    await dialog().getByRole("button", { name: "Convert it to Anthropic" }).click();
+    await fillServer();
+    await click("Add");
+    await sees("No problems for Anthropic");
+    expect(parse(await written()).mcp_servers.map(({ name }) => name)).toEqual(["crm", "docs"]);
+  });
+
+  test("leaves each comment where it is, and Convert says that it does not", async () => {
+    await open(url);
+    const own = JSON.stringify(entry());
+    await write(`{ // top\n  "tools": [\n    ${own} // ours\n    // last\n  ] /* end */\n}`);
+    await fillServer();
+    await click("Add");
+    const text = await written();
+    expect(text).toContain(`{ // top\n  "tools": [\n    ${own}, // ours\n    // last\n    {\n      "type"`);
+    expect(text).toContain("    }\n  ] /* end */\n}");
+    await tab("Convert");
+    await sees("Comments are not carried over");
+    expect(await count("Nothing is lost")).toBe(0);
+  });
+});

@@ -1,0 +1,78 @@
+import { join } from "node:path";
+import { test } from "vitest";
+import {
+  button,
+  choose,
+  click,
+  ended,
+  expectAccessible,
+  field,
+  open,
+  page,
+  panel,
+  sees,
+  startCli,
+  tab,
+} from "./page.js";
+
+const { url } = await startCli();
+
+test.each([
+  ["light", 1280],
+  ["dark", 1280],
+  ["light", 390],
+  ["dark", 390],
+])(
+  "a newcomer goes through every panel, and axe finds nothing (%s, %d px)",
+  async (colorScheme, width) => {
+    await open(url, { colorScheme, viewport: { width, height: 760 } });
+    const pause = async (step) => {
+      await expectAccessible();
+      const { SCREENSHOTS } = process.env;
+      if (SCREENSHOTS)
+        await page.screenshot({
+          path: join(SCREENSHOTS, `${colorScheme}-${width}-${step}.png`),
+          fullPage: true,
+        });
+    };
+    await sees("What the model may do");
+    await sees("Did you mean roll_dice");
+    await sees("This model is a script");
+    await pause("first");
+    await click("Write roll_dice");
+    await click("“Move customer 123 to enterprise”");
+    await button("Approve").waitFor();
+    await pause("asks");
+    await click("Approve");
+    await sees(/The tool's answer: .*enterprise.*}/);
+    await ended("completed");
+    await tab("Convert");
+    await choose("Convert to", "OCI");
+    await choose("As", "Python");
+    await sees("OCI_PROJECT", panel());
+    await pause("convert");
+    await choose("Example", "Rules on calls");
+    await tab("Tools");
+    await click("Try change_plan");
+    await field("customer_id").fill("123");
+    await choose("plan", "enterprise");
+    await click("Call");
+    await sees("Decided by call_rules[1]");
+    await pause("tools");
+    await tab("Inspect");
+    await page.getByLabel(/Paste or drop/).fill('HTTP/2 401\n\n{"error": {"message": "Incorrect API key."}}');
+    await sees("HTTP 401");
+    await pause("inspect");
+    await click("Add a server");
+    await click("Add");
+    await sees("Give the server's URL");
+    await pause("add");
+  },
+  120_000,
+);
+
+test("the tabs work by keyboard", async () => {
+  await open(url);
+  await page.getByRole("tab", { name: "Run" }).press("ArrowLeft");
+  await sees("Paste or drop");
+});
