@@ -13,7 +13,7 @@ import { launchChromium, openPage, serveFolder } from "../support/browser.js";
 import { message, responseStream } from "../support/events.js";
 import { startFakeProvider } from "../support/fake-provider.js";
 import { modelFrames } from "../support/model-apis.js";
-import { freePort, scratch, startProcess, succeed } from "../support/processes.js";
+import { freePort, NO_MODEL, scratch, startProcess, succeed } from "../support/processes.js";
 
 const EXPECTED = 'unreachable-url invalid-value héllo {"ok":true}';
 const tool = (name, folder = ".") => join(root, folder, "node_modules/.bin", name);
@@ -214,6 +214,27 @@ test("init, then the command that it prints, serves an approved call, and so doe
       [{ name: "get_customer", status: "completed" }],
     ]);
   }
+});
+
+test("the playground runs a user's own file", async () => {
+  const crm = await startDemoMcp({ token: "t0ken" });
+  onTestFinished(crm.close);
+  const mcpServers = { crm: { url: crm.url, headers: { Authorization: "Bearer ${CRM_TOKEN}" } } };
+  writeFileSync(join(app, "mcp.json"), JSON.stringify({ mcpServers }));
+  const options = { cwd: app, env: { ...inApp.env, ...NO_MODEL, CRM_TOKEN: "t0ken" } };
+  const served = await startProcess(
+    "npx",
+    ["mcpwire", "playground", "--port", "0", "mcp.json"],
+    /(http\S+)\s/,
+    options,
+  );
+  onTestFinished(served.close);
+  const page = await openPage(browser, served.match[1]);
+  await page.getByLabel("Prompt").fill("Roll 2d6");
+  await page.getByRole("button", { name: "Send" }).click();
+  await page.getByRole("button", { name: "Approve" }).click();
+  await page.getByText("The tool's answer").waitFor();
+  expect([crm.calls, page.errors]).toEqual([["roll_dice"], []]);
 });
 
 test("publint and arethetypeswrong pass, and the wasm holds no path of this machine", async () => {

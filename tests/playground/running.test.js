@@ -1,0 +1,216 @@
+// A conversation, with a server and a model of the test's own. The model is a fake.
+
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { chatChunks } from "#dist/playground/chat-chunks.js";
+import { demoScript } from "#dist/playground/demo/script.js";
+import { message, responseStream } from "../support/events.js";
+import { openStream, startFakeProvider } from "../support/fake-provider.js";
+import { startOddMcp } from "../support/odd-mcp.js";
+import { freePort, startPlayground } from "../support/processes.js";
+import {
+  button,
+  choose,
+  click,
+  closedAfterAll,
+  count,
+  ended,
+  entry,
+  field,
+  open,
+  page,
+  panel,
+  say,
+  sees,
+  startCli,
+  write,
+} from "./page.js";
+
+const [model, own] = await Promise.all([startFakeProvider(), startOddMcp()].map(closedAfterAll));
+const env = { MCPWIRE_CHAT_URL: model.url, MCPWIRE_MODEL: "fake" };
+const { url } = await startCli({ env });
+const answering = (script) => model.reset(({ body }) => chatChunks(script(body)).join(""));
+const mine = (fields) => entry({ server_url: own.url, ...fields });
+
+beforeEach(() => {
+  own.reset();
+  answering(demoScript);
+});
+
+async function running(config) {
+  await open(url);
+  await write(config);
+}
+
+test("Run dials the URL in the editor, which has no CORS, and sends the request's own fields", async () => {
+  const input = [
+    { role: "developer", content: "Opening" },
+    { role: "user", content: "find {}" },
+  ];
+  await running({
+    model: "mine",
+    instructions: "Be brief.",
+    temperature: 0.5,
+    input,
+    tools: [mine({ allowed_tools: ["find"] })],
+  });
+  await choose("Model", "mine");
+  await click("Send");
+  await sees("The tool's answer: find ran");
+  expect(await count(/demo|script/i, panel())).toBe(0);
+  expect(model.requests[0].body).toMatchObject({
+    model: "mine",
+    temperature: 0.5,
+    tools: [{ function: { name: "crm__find" } }],
+  });
+  expect(JSON.stringify(model.requests[0].body.messages)).toMatch(/Be brief.*Opening.*find/);
+});
+
+test("a server that is down is named with its cause, and the demo does not stand in", async () => {
+  await running(mine({ server_url: `http://127.0.0.1:${await freePort()}/mcp` }));
+  await say("Look up customer 123");
+  await ended("failed");
+  await sees(/ECONNREFUSED.*Check the host and the port/);
+  expect(model.requests).toEqual([]);
+});
+
+test("follow-ups keep the history, a reload resumes it in mid-answer, and Clear forgets it", async () => {
+  await running(mine());
+  await say("find {}");
+  await ended("completed");
+  const reloaded = Promise.withResolvers();
+  model.reset(async (_, response) => {
+    const chunks = chatChunks({ text: "Before after" });
+    openStream(response).write(chunks.slice(0, 2).join(""));
+    await reloaded.promise;
+    response.end(chunks.slice(2).join(""));
+  });
+  await say("And then?");
+  await sees("Before");
+  await page.reload();
+  await sees("Before");
+  reloaded.resolve();
+  await ended("completed", 2);
+  await sees("Before after");
+  expect(model.requests.map(({ body }) => body.messages.map(({ role }) => role))).toEqual([
+    ["user", "assistant", "tool", "assistant", "user"],
+  ]);
+  await click("Clear");
+  await page.reload();
+  answering(demoScript);
+  await say("Hello");
+  await ended("completed");
+  expect([model.requests[0].body.messages.length, own.calls().length]).toEqual([1, 1]);
+});
+
+test("an approval outlives a reload, and meets the rules as they are when it is given", async () => {
+  const relay = (access) => ({
+    clients: [{ name: "web" }],
+    servers: [{ server_label: "crm", server_url: own.url }],
+    call_rules: [{ server_label: "crm", tool: "pay", access }],
+  });
+  await running(relay("asks"));
+  await choose("Provider", "mcpwire relay");
+  await say("pay {}");
+  await sees("Decided by call_rules[0]");
+  await page.reload();
+  await write(relay("refused"));
+  await click("Approve");
+  await ended("completed");
+  await sees('"access":"refused"', panel());
+  expect(own.calls()).toEqual([]);
+});
+
+test("a double-click on Send runs once", async () => {
+  await running(mine());
+  await field("Prompt").fill("pay {}");
+  await button("Send").dblclick({ delay: 60 });
+  await ended("completed");
+  expect([own.calls().length, await page.locator(".turn").count()]).toEqual([1, 1]);
+});
+
+test("approving one of two calls and stopping says that nothing ran, and the conversation goes on", async () => {
+  await running(mine({ require_approval: "always" }));
+  answering(() => ({
+    calls: [
+      ["crm__find", {}],
+      ["crm__pay", {}],
+    ],
+  }));
+  await say("Both");
+  await button("Approve").first().click();
+  await click("Stop");
+  await sees(/You approved this.*nothing ran/);
+  await ended("cancelled");
+  answering(demoScript);
+  await say("pay {}");
+  await click("Deny");
+  await sees("The user denied this call");
+  expect(own.calls()).toEqual([]);
+});
+
+test("Stop ends the model's request", async () => {
+  await running(mine());
+  const hungUp = vi.fn();
+  model.reset(
+    (_, response) =>
+      void openStream(response)
+        .on("close", hungUp)
+        .write(chatChunks({ text: "Slow" })[1]),
+  );
+  await say("Go");
+  await sees("Slow");
+  await click("Stop");
+  await ended("cancelled");
+  await vi.waitFor(() => expect(hungUp).toHaveBeenCalled());
+});
+
+test("a playground that has stopped is named", async () => {
+  const cli = await startCli();
+  await open(cli.url);
+  await sees("3 tools");
+  await cli.close();
+  await click("Send");
+  await sees(/The playground at 127.0.0.1:\d+ does not answer. Start it again/);
+});
+
+test("with OPENAI_API_KEY that API answers, and never learns of a server", async () => {
+  const real = await startCli({ env: { OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: model.url } });
+  model.reset(() => responseStream([message("From the fake provider")]));
+  await open(real.url);
+  await click("Send");
+  await sees("From the fake provider");
+  expect(model.requests).toMatchObject([
+    { headers: { authorization: "Bearer test-key" }, body: { model: "gpt-5.4" } },
+  ]);
+  expect([model.requests[0].raw.includes("example.com"), await count("is a script")]).toEqual([false, 0]);
+});
+
+describe("on a relay of the user's", () => {
+  test("its own servers are used and said to be, and when it stops it is named and disconnected", async () => {
+    const started = await startPlayground();
+    onTestFinished(started.close);
+    await open(started.pageUrl);
+    await write([entry(), mine({ server_label: "hr" })]);
+    await choose("Runs on", "A relay of yours");
+    await field("Relay URL").fill("relay.example.com");
+    await click("Connect");
+    await sees("Give a whole URL");
+    await field("Relay URL").fill(started.relayUrl);
+    await field("Relay token").fill("demo-token");
+    await click("Connect");
+    await sees("The relay has no server labelled hr");
+    await sees("It asks before each tool but get_customer, roll_dice");
+    await say("Look up customer 456");
+    await ended("completed");
+    await say("Move them to pro");
+    await click("Approve");
+    await sees(/The tool's answer: .*Sample Shop.*pro/);
+    await ended("completed", 2);
+    await started.close();
+    await say("Again");
+    await sees(
+      `The relay at ${started.relayUrl.replace("/v1", "")} cannot be reached. Check that it is running`,
+    );
+    await sees("not connected");
+  });
+});

@@ -1,0 +1,182 @@
+import { parse } from "jsonc-parser";
+import { beforeEach, describe, expect, test } from "vitest";
+import { startDemoMcp } from "../servers/demo-mcp.ts";
+import { consent, startOAuthServers } from "../support/oauth-servers.js";
+import { startOddMcp, tool } from "../support/odd-mcp.js";
+import {
+  button,
+  choose,
+  click,
+  closedAfterAll,
+  editor,
+  entry,
+  field,
+  open,
+  page,
+  panel,
+  say,
+  sees,
+  startCli,
+  tab,
+  write,
+  written,
+} from "./page.js";
+
+const starting = [startOddMcp(), startDemoMcp({ token: "t0ken" }), startOAuthServers()];
+const [own, guarded, notes] = await Promise.all(starting.map(closedAfterAll));
+const { url } = await startCli();
+const level = (tool, name) => page.getByRole("group", { name: tool }).getByRole("button", { name });
+
+beforeEach(() => own.reset());
+
+async function showing(config, provider) {
+  await open(url);
+  if (provider) await choose("Provider", provider);
+  await write(config);
+  await tab("Tools");
+}
+
+describe("a call with no model", () => {
+  const inputSchema = {
+    type: "object",
+    properties: {
+      customer_id: { type: "string" },
+      amount: { type: "number", description: "In euros." },
+      urgent: { anyOf: [{ type: "boolean" }, { type: "null" }] },
+      kind: { $ref: "#/$defs/Kind" },
+      tags: { type: "array" },
+      note: { type: "string" },
+    },
+    required: ["customer_id", "amount"],
+    $defs: { Kind: { enum: ["card", "cash"] } },
+  };
+  const refund = { server_label: "crm", tool: "refund.v2" };
+  const config = {
+    clients: [{ name: "web" }],
+    servers: [{ server_label: "crm", server_url: own.url }],
+    call_rules: [
+      { ...refund, when: { amount: { lt: 50 } }, access: "runs" },
+      { ...refund, when: { amount: { lte: 500 } }, access: "asks" },
+      { ...refund, access: "refused", reason: "That needs a manager." },
+    ],
+    pinned_arguments: [{ server_label: "crm", argument: "customer_id", from: "claims.customer_id" }],
+  };
+
+  test("has a form from the schema, meets the pins, rules and approval, and names the rule", async () => {
+    own.reset({ "tools/list": () => ({ tools: [tool("refund.v2", { inputSchema })] }) });
+    await showing(config, "mcpwire relay");
+    await click("Probe");
+    await click("Try refund.v2");
+    await sees("customer_id is pinned");
+    await click("Call");
+    await sees("This is required");
+    await field("amount").fill("10");
+    await click("Call");
+    await sees("Decided by pinned_arguments[0]");
+
+    await field("Logged in with claims.customer_id").fill("cus_7");
+    await choose("urgent (optional)", "true");
+    await choose("kind (optional)", "cash");
+    await field("tags, as JSON (optional)").fill('["a"]');
+    await button("Call").dblclick({ delay: 300 });
+    await sees("Decided by call_rules[0]");
+    await sees("refund.v2 ran");
+    expect(own.calls().map(({ params }) => params.arguments)).toEqual([
+      { customer_id: "cus_7", amount: 10, urgent: true, kind: "cash", tags: ["a"] },
+    ]);
+
+    await field("amount").fill("100");
+    await click("Call");
+    await sees("Decided by call_rules[1]");
+    expect(own.calls()).toHaveLength(1);
+    await click("Approve");
+    await sees("refund.v2 ran");
+    await click("Edit as JSON");
+    await field("Arguments").fill('{"amount": 9000}');
+    await click("Call");
+    await sees("That needs a manager");
+    await sees("Decided by call_rules[2]");
+    expect(own.calls()).toHaveLength(2);
+  });
+
+  test("is not offered for a hidden tool", async () => {
+    await showing(entry({ allowed_tools: ["roll_dice"] }));
+    await click("Try change_plan");
+    await sees("filter hides this tool");
+    expect(await button("Call").count()).toBe(0);
+  });
+});
+
+test("a server that wants OAuth gets a Connect button, and is then called as that account", async () => {
+  await showing(entry({ server_label: "notes", server_url: notes.url }));
+  await click("Probe");
+  const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
+  await consent(popup, "ann");
+  await sees("2 tools");
+  await page.reload();
+  await sees("2 tools");
+  await say("read {}");
+  await sees("The tool's answer: read for ann with [redacted]");
+  await click("Disconnect");
+  await sees("wants a login");
+  expect(await notes.isLive(notes.issued[0])).toBe(false);
+});
+
+test("a probe is stale once its credential is gone", async () => {
+  await showing(entry({ server_url: guarded.url, authorization: { env: "CRM_TOKEN" } }));
+  await click("Probe");
+  await sees("needs the value of CRM_TOKEN");
+  await field("Value of CRM_TOKEN (kept only in memory)").fill("t0ken");
+  await click("Probe");
+  await sees("3 tools");
+  await write(entry({ server_url: guarded.url }));
+  await sees("Its credentials have changed");
+  expect(await panel().locator(".note", { hasText: "Accepted" }).innerText()).toMatch(/^stale/);
+  await click("Probe");
+  await sees("None was given");
+});
+
+describe("setting a tool's access", () => {
+  test("changes only that tool, keeps comments, outlives a typo and takes effect", async () => {
+    const fields = JSON.stringify(entry({ require_approval: "always" })).slice(1, -1);
+    await showing(
+      `{${fields},\n"allowed_tools": [\n"change_plan",\n// ours\n"get_customer",\n"unlisted" // gone\n]}`,
+    );
+    await sees("crm has no tool named unlisted");
+    await editor().press("x");
+    await editor().press("Backspace");
+    await level("get_customer", "runs").click();
+    await level("roll_dice", "asks").click();
+    await level("change_plan", "hidden").click();
+    expect(await written()).toContain('[\n// ours\n"get_customer",\n"unlisted", // gone\n"roll_dice"\n]');
+    expect(parse(await written()).require_approval).toEqual({ never: { tool_names: ["get_customer"] } });
+    await tab("Run");
+    await say("Roll 2d6");
+    await button("Approve").waitFor();
+  });
+
+  test("keeps a toolset's other settings, and its listing lets a deny-list run", async () => {
+    const toolset = {
+      type: "mcp_toolset",
+      mcp_server_name: "crm",
+      configs: { roll_dice: { defer_loading: true } },
+    };
+    await showing([{ type: "url", name: "crm", url: entry().server_url }, toolset], "Anthropic");
+    expect(await level("change_plan", "asks").isDisabled()).toBe(true);
+    await level("change_plan", "hidden").click();
+    expect(parse(await written())[1].configs).toEqual({
+      ...toolset.configs,
+      change_plan: { enabled: false },
+    });
+    await tab("Run");
+    await say("Move customer 123 to pro");
+    await sees("it is not among my tools.");
+  });
+
+  test("says when a provider can only ask for all tools or none", async () => {
+    await showing(entry(), "Groq");
+    await level("roll_dice", "asks").click();
+    await sees("every tool changed");
+    expect(parse(await written()).require_approval).toBe("always");
+  });
+});
