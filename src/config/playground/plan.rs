@@ -5,10 +5,11 @@ use serde_json::{Map, Value};
 
 use super::request::Request;
 use crate::config::convert::servers_in;
-use crate::config::model::{CheckOptions, Diagnostic, Report, Target, quoted};
+use crate::config::model::{CheckOptions, Diagnostic, Report, TakenNames, Target, child, quoted};
 use crate::config::read::{Input, Language, Source};
-use crate::config::rules::invalid_label;
+use crate::config::rules::{invalid_label, unexpanded_placeholder};
 use crate::config::source::{drop_stand_ins, with_config};
+use crate::scrub::MASK;
 
 /// The fields of a server that mean something where the relay dials it.
 const DIALLED: [&str; 10] = [
@@ -34,7 +35,7 @@ pub struct Plan {
     pub target: Option<Target>,
     pub servers: Vec<Planned>,
     pub rules: Map<String, Value>,
-    /// The `request`, `budget` and `servers` of a relay's client.
+    /// The `name`, `request`, `budget` and `servers` of a relay's client.
     pub client: Map<String, Value>,
     #[serde(flatten)]
     pub request: Request,
@@ -75,6 +76,10 @@ fn of_value(
 ) -> Plan {
     // An unknown key that looks like a restriction must stop the run, as it stops a conversion.
     report.drops_unread = true;
+    if let Some(path) = first_masked(&value, "") {
+        let message = "This was masked, as in a shared link, and may restrict a tool. Put it back.";
+        report.error(&unexpanded_placeholder::RULE, &path, message);
+    }
     let (target, found) = servers_in(&value, options, from, report);
     drop_stand_ins(&mut value);
     let is_relay = target == Some(Target::Relay);
@@ -82,10 +87,13 @@ fn of_value(
     let mut plan = Plan {
         target,
         rules: picked(&value, if is_relay { &RULES } else { &[] }),
-        client: picked(client, &["request", "budget", "servers"]),
+        client: picked(client, &["name", "request", "budget", "servers"]),
         request: target.map(|target| Request::read(&value, target)).unwrap_or_default(),
         ..Plan::default()
     };
+    let mut labels = TakenNames::default();
+    let written = found.iter().filter_map(|found| found.server.get("server_label")?.as_str());
+    written.for_each(|label| labels.reserve(label));
     for found in found {
         let server = Value::Object(found.server);
         let label = server["server_label"].as_str().unwrap_or_default().to_owned();
@@ -95,12 +103,38 @@ fn of_value(
         }
         let mut server = picked(&server, &DIALLED);
         if !invalid_label::is_valid(&label, Target::Relay) {
-            let plain = invalid_label::repaired(&label, Target::Relay);
+            let plain = labels.claim(invalid_label::repaired(&label, Target::Relay));
             server.insert("server_label".into(), plain.into());
         }
         plan.servers.push(Planned { path: found.path, label, server });
     }
     plan
+}
+
+/// A masked name or operand matches nothing, which would switch a rule or a deny-list off.
+/// A masked credential or address only fails.
+fn first_masked(value: &Value, path: &str) -> Option<String> {
+    const CONNECTING: &str = "args command env headers http_headers oauth authorization \
+        authorization_token url server_url serverUrl httpUrl upstream upstreams encryption_key \
+        input messages metadata environment";
+    let is_connecting = |key: &str| {
+        let is_own_name = path.ends_with("/when") || path.ends_with("/configs");
+        !is_own_name && (key == "token" || CONNECTING.split(' ').any(|known| known == key))
+    };
+    match value {
+        Value::String(text) => text.contains(MASK).then(|| path.to_owned()),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, item)| first_masked(item, &child(path, index))),
+        Value::Object(fields) => {
+            fields.iter().filter(|(key, _)| !is_connecting(key)).find_map(|(key, field)| {
+                let at = child(path, key);
+                key.contains(MASK).then(|| at.clone()).or_else(|| first_masked(field, &at))
+            })
+        }
+        _ => None,
+    }
 }
 
 /// The first client that has the Responses route or, if none has, the first.

@@ -66,6 +66,9 @@ impl Request {
                     None => self.left_out.push(quoted(key)),
                 },
             }
+            if key == "tool_choice" && value["disable_parallel_tool_use"] == true {
+                self.fields.insert("parallel_tool_calls".into(), false.into());
+            }
         }
     }
 

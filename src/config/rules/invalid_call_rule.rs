@@ -8,6 +8,7 @@ use crate::config::model::{
     Document, Entry, Report, Rule, Suggestions, Target, Via, child, quoted,
 };
 use crate::json::folded;
+use crate::scrub::MASK;
 
 pub const RULE: Rule = Rule {
     code: "invalid-call-rule",
@@ -21,6 +22,8 @@ pub const RULE: Rule = Rule {
         "servers": [{"server_label": "crm", "server_url": "https://crm.example.com/mcp"}],
         "call_rules": [{"server_label": "crm", "tool": "refund", "access": "refused"}]}"#,
 };
+
+const MASKED: &str = "This value was masked, as in a shared link. Put the real one back.";
 
 pub fn check(document: &Document, report: &mut Report) {
     let Some(relay) = &document.relay else { return };
@@ -69,6 +72,14 @@ fn check_conditions(rule: &CallRule, at: &str, report: &mut Report) {
             report.error(&RULE, &path, message).on_key();
         }
         let mut exact = condition.eq.iter().chain(condition.among.iter().flatten());
+        let texts = exact.clone().filter_map(|operand| match operand {
+            Scalar::Text(text) => Some(text),
+            _ => None,
+        });
+        if texts.chain(&condition.starts_with).chain(&condition.ends_with).any(|text| text == MASK)
+        {
+            report.error(&RULE, &path, MASKED);
+        }
         if exact.any(|operand| matches!(operand, Scalar::Number(id) if id.abs() >= FIRST_INEXACT)) {
             let message = "A whole number this large may have been rounded to its neighbour.";
             report.warning(&RULE, &path, message);

@@ -1,5 +1,5 @@
-use mcpwire::config::CheckOptions;
 use mcpwire::config::playground::plan;
+use mcpwire::config::{CheckOptions, Input, check, redact};
 use serde_json::{Value, json};
 
 const URL: &str = "http://localhost:9000/mcp";
@@ -56,7 +56,7 @@ fn a_relay_gives_its_rules_and_never_its_upstream() {
         "call_rules": rules,
     }));
     assert_eq!(plan["rules"], json!({ "call_rules": rules }));
-    assert_eq!(plan["client"], json!({ "request": { "temperature": 0 } }));
+    assert_eq!(plan["client"], json!({ "name": "web", "request": { "temperature": 0 } }));
     assert!(!plan.to_string().contains("KEY"));
 }
 
@@ -90,4 +90,35 @@ fn a_restriction_that_cannot_be_read_stops_the_run() {
         assert_ne!(plan["errors"], json!([]), "{text}");
         assert_eq!(plan["servers"], json!([]), "{text}");
     }
+}
+
+#[test]
+fn a_masked_restriction_stops_the_run_and_a_masked_credential_does_not() {
+    let rule = json!({ "server_label": "a", "tool": "del", "access": "refused",
+        "when": { "token": { "in": ["prod"] } } });
+    let relay = json!({ "clients": [{ "name": "web", "routes": ["mcp"] }],
+        "servers": [{ "server_label": "a", "server_url": URL }], "call_rules": [rule] });
+    let shared = redact(&relay.to_string());
+    let checked = check(Input::Text(&shared), &CheckOptions::default());
+    assert!(
+        checked
+            .diagnostics
+            .iter()
+            .any(|found| found.is_error() && found.code == "invalid-call-rule")
+    );
+    let desktop = |key: &str| json!({ "mcpServers": { "a": { "url": URL, key: ["[redacted]"] } } });
+    for masked in [shared, desktop("disabledTools").to_string()] {
+        assert_eq!(planned(&masked)["servers"], json!([]), "{masked}");
+    }
+    assert_eq!(
+        planned(json!({ "mcpServers": { "a": { "command": "x", "args": ["[redacted]"] } } }))["errors"],
+        json!([])
+    );
+}
+
+#[test]
+fn labels_that_are_repaired_stay_apart() {
+    let plan = planned(json!({ "mcpServers": { "a.b": { "url": URL }, "a b": { "url": URL } } }));
+    let labels = [0, 1].map(|index| &plan["servers"][index]["server"]["server_label"]);
+    assert_ne!(labels[0], labels[1]);
 }
