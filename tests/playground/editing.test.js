@@ -250,3 +250,27 @@ describe("the form for a new server", () => {
     expect(await count("Nothing is lost")).toBe(0);
   });
 });
+
+test.each(["Python", "TypeScript", "curl"])(
+  "its own %s keeps its variable, also over a reload",
+  async (format) => {
+    await open(url);
+    await choose("Example", "A key in a header");
+    await tab("Convert");
+    await choose("As", format);
+    await click("Edit this");
+    const text = await written();
+    await page.reload();
+    await sees("Value of CRM_TOKEN");
+    expect(await written()).toBe(text);
+  },
+);
+
+test("a client's file with a local server opens as one that a relay can use", async () => {
+  const cli = await startCli({ file: { mcpServers: { a: { url: `${origin}/nothing` } } } });
+  await open(cli.url);
+  await click("Convert it to mcpwire relay");
+  await fillServer();
+  await click("Add");
+  expect(parse(await written()).servers).toHaveLength(2);
+});

@@ -109,7 +109,7 @@ test("a link's hosts get nothing until they are allowed, through edits and a rel
   await page.goto(
     `${cli.origin}/${link([...file, entry({ server_label: "theirs", server_url: other.url })])}`,
   );
-  await sees("This config came from a link");
+  await sees("So does your CRM_TOKEN, without the rules of your file");
   await write(`// Edited\n${await written()}`);
   await page.reload();
   await say("find {}");

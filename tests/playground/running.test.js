@@ -214,3 +214,27 @@ describe("on a relay of the user's", () => {
     await sees("not connected");
   });
 });
+
+test("an approval does not go to another server that has taken the label", async () => {
+  await running(entry({ require_approval: "always" }));
+  await say("Roll 2d6");
+  await button("Approve").waitFor();
+  await write(mine());
+  await click("Approve");
+  await sees("no longer the server that this call was for");
+  expect(own.requests).toEqual([]);
+  await write(entry());
+  await click("Approve");
+  await sees(/The tool's answer: \[/);
+});
+
+test("a rule that a reload has masked stops the run", async () => {
+  const rule = { server_label: "crm", tool: "pay", when: { key: { in: ["prod"] } }, access: "refused" };
+  const servers = [{ server_label: "crm", server_url: own.url, require_approval: "never" }];
+  await running({ clients: [{ name: "web" }], servers, call_rules: [rule] });
+  await choose("Provider", "mcpwire relay");
+  page.on("dialog", (question) => question.accept());
+  await page.reload();
+  await sees("This was masked", panel());
+  expect(await button("Send").getAttribute("aria-disabled")).toBe("true");
+});

@@ -63,7 +63,7 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
       ...{ call_rules, pinned_arguments, lock, limits, public_headers, encryption_key },
       upstreams: [...OWN_UPSTREAMS, ...machine.upstreams.map((own) => ({ name: own.target, ...own }))],
       fallbacks: machine.fallbacks,
-      clients: [{ name: CLIENT, request, budget: client.budget, servers: client.servers }],
+      clients: [{ name: CLIENT, request, budget: client.budget }],
       servers: servers.map((server) => resolved(server, machine.lender)),
     };
     const relay = createRelay(config, {

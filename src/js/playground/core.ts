@@ -20,7 +20,7 @@ export interface Plan {
   /** `label` is as the config writes it, which the relay may not take. */
   servers: { path: string; label: string; server: Server }[];
   rules: Rules;
-  client: Pick<Client, "request" | "budget" | "servers">;
+  client: Partial<Pick<Client, "name" | "request" | "budget" | "servers">>;
   model: string | null;
   prompt: string | null;
   opening: object[];

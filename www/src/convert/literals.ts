@@ -67,7 +67,7 @@ const quote = (text: string) => JSON.stringify(text);
 const inTemplate = (text: string) => quote(text).slice(1, -1).replace(/[`$]/g, "\\$&");
 const inShellQuotes = (text: string) => text.replaceAll("'", "'\\''");
 
-/** Defines what `SHELL` calls to put a variable's value inside a JSON string. */
+/** Defines a function that makes a variable's value fit inside a JSON string. */
 export const SHELL_ESCAPE = String.raw`escape() { printf %s "$1" | sed 's/[\\"]/\\&/g'; }`;
 
 /** JSON inside a shell's single quotes, which are left only to expand a variable. */
@@ -75,7 +75,7 @@ export const SHELL: Language = {
   indent: "  ",
   string: (text) => inShellQuotes(quote(text)),
   reference: ({ env, prefix = "", suffix = "" }) =>
-    `${inShellQuotes(quote(prefix).slice(0, -1))}'"$(escape "$${env}")"'${inShellQuotes(quote(suffix).slice(1))}`,
+    `${inShellQuotes(quote(prefix).slice(0, -1))}'"$${env}"'${inShellQuotes(quote(suffix).slice(1))}`,
 };
 
 export const PYTHON: Language = {

@@ -85,11 +85,10 @@ function asCurl({ base, path, request, allHeaders, variables }: Request): string
   const data = `-d '${literal(request, SHELL, "  ")}'`;
   const curl = [`curl "${expand(base)}${path}"`, ...flags, data].join(" \\\n  ");
   const guards = variables.map(({ env }) => `"\${${env}:?}"`);
-  const lines = [
-    ...(variablesIn(request).length > 0 ? [SHELL_ESCAPE] : []),
-    `: ${guards.join(" ")} &&`,
-    curl,
-  ];
+  const check = `: ${guards.join(" ")} &&`;
+  const escapes = variablesIn(request).map(({ env }) => `${env}=$(escape "$${env}")`);
+  // In a subshell, so that the variables keep their values.
+  const lines = escapes.length > 0 ? [SHELL_ESCAPE, `${check} (`, ...escapes, curl, ")"] : [check, curl];
   return `${lines.join("\n")}\n`;
 }
 

@@ -55,7 +55,13 @@ export function ConversionOffer({ config, dialect, onSwitch, onConvert }: Props)
         >
           Convert it to {from === target ? "JSON" : TARGETS[target]}
         </button>
+        {!body && diagnostics.some(({ code }) => code === "unreachable-url") && (
+          <button type="button" onClick={() => onSwitch("relay")}>
+            Choose the relay, which can reach it
+          </button>
+        )}
       </div>
+      {dialect === "desktop" && <p class="quiet">Run and Tools work with it as it is.</p>}
       {choices}
       <Notes diagnostics={diagnostics} />
       <LostText text={text} />

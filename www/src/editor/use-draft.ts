@@ -5,9 +5,10 @@ import { check } from "mcpwire/source";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { languageOf } from "#dist/playground/core.js";
 import type { Setup } from "#dist/playground/protocol.js";
-import type { Config } from "../common/config.ts";
+import { type Config, isDesktopFile } from "../common/config.ts";
 import { keep, kept } from "../common/kept.ts";
 import { takeSharedConfig } from "../share/link.ts";
+import { shareable } from "../share/shareable.ts";
 import { FIRST_EXAMPLE } from "./examples.ts";
 
 const MOST_REPLACED = 20;
@@ -65,11 +66,15 @@ function withLink(state: State): State {
   return { ...state, problem: shared };
 }
 
-/** Browsers write a tab's storage to disk. */
+/** How code reads a variable. `redact` would take it for the secret itself. */
+const LOOKUPS =
+  /os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\)|`[\w ]*\$\{process\.env\.\w+\}`|process\.env\.\w+/g;
+
+/** Browsers write a tab's storage to disk. Code that masks would break is kept as its config, in JSON. */
 function withoutSecrets(work: Work): Work {
-  const isGiven = !work.isEdited && work.source !== "file";
-  const text = isGiven ? work.text : redact(work.text);
-  return text === work.text ? work : { ...work, text, isMasked: true };
+  const plain = work.text.replace(LOOKUPS, '"${NAME}"');
+  if ((!work.isEdited && work.source !== "file") || redact(plain) === plain) return work;
+  return { ...work, text: shareable({ ...work, listings: {} }).text ?? redact(work.text), isMasked: true };
 }
 
 /** False if a reload would lose something. */
@@ -84,8 +89,14 @@ function save({ work, replaced }: State): boolean {
   }
 }
 
+/** A client's file is for no provider. Its servers are often local, which only a relay can use. */
+function targetOf(text: string): Config["target"] {
+  const { target, diagnostics } = check(text);
+  return isDesktopFile(diagnostics) ? "relay" : target;
+}
+
 export function useDraft(opened: Setup["file"]): Draft {
-  const file = useMemo(() => opened && { ...opened, target: check(opened.text).target }, [opened]);
+  const file = useMemo(() => opened && { ...opened, target: targetOf(opened.text) }, [opened]);
   const [state, setState] = useState<State>(() => {
     const first = file ? fresh(file, "file") : fresh(FIRST_EXAMPLE, "example");
     const [last = first, ...replaced] = kept<Work[]>("draft") ?? [];

@@ -106,7 +106,11 @@ export function InspectPanel(): JSX.Element {
               drop it.
             </Note>
           )}
-          <Timeline snapshot={reading.snapshot} />
+          {reading.events.some(({ jsonrpc }) => jsonrpc) ? (
+            <Note tone="info">This is an MCP server's reply, not a model's. Its messages are below.</Note>
+          ) : (
+            <Timeline snapshot={reading.snapshot} />
+          )}
           {reading.events.length > 0 && <RawEvents events={reading.events} />}
         </div>
       )}

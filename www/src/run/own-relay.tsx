@@ -9,10 +9,11 @@ import { type Connection, unreachable } from "./relay-form.tsx";
 const heldAs = (relay: Connection, { server_label }: Server) =>
   relay.servers.find((held) => held.server_label === server_label);
 
-export function endpointOf({ url, token }: Connection, onLost: () => void): Endpoint {
+export function endpointOf({ url, token, servers }: Connection, onLost: () => void): Endpoint {
   return {
     url: `${url}/v1/responses`,
     lasts: false,
+    addresses: Object.fromEntries(servers.map(({ server_label }) => [server_label, url])),
     fetch: (to, init) =>
       fetch(to, { ...init, headers: { ...init?.headers, authorization: `Bearer ${token}` } }),
     whenLost() {

@@ -43,7 +43,7 @@ export function RunPanel({ servers, backend, draft }: Props): JSX.Element {
   const [typed, setTyped] = useState<string>();
   const [input, log] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLDivElement>(null)];
   const isOwn = place === "relay";
-  const used = servers.all.filter(({ label }) => plan.client.servers?.includes(label) ?? true);
+  const used = servers.all;
 
   const [conversation, isKept] = useConversation(
     {
@@ -106,6 +106,13 @@ export function RunPanel({ servers, backend, draft }: Props): JSX.Element {
         <Rest shown={MOST_SERVERS} all={used.length} />
         {!isOwn && <IdentityFields servers={servers} />}
         <Notes diagnostics={plan.errors} />
+        {!isOwn && plan.client.servers && (
+          <Note tone="info" label="client">
+            <Prose
+              text={`This runs as \`${plan.client.name}\`, the first client that can chat, so it has only that client's servers.`}
+            />
+          </Note>
+        )}
         {plan.left_out.length > 0 && (
           <Note tone="info" label="left out">
             <Prose text={`The run leaves out ${plan.left_out.join("; ")}.`} />

@@ -5,6 +5,7 @@ import { run } from "mcpwire/stream";
 import type { Decisions, Dialled, Trial } from "#dist/playground/protocol.js";
 import { PUPPET_MODEL } from "#dist/playground/puppet.js";
 import type { Endpoint } from "../turns/turn.ts";
+import { publicAddressOf } from "./address.ts";
 import { ask, BACKEND_LOST, type Backend } from "./backend.ts";
 import { logIn, redirectUri } from "./login.ts";
 
@@ -23,12 +24,23 @@ export function withLogin({ server, typed }: Dialled): Dialled {
 
 export async function openRelay(backend: Backend, trial: Trial): Promise<Endpoint> {
   const { path } = await ask<{ path: string }>(backend, "relays", trial);
-  return endpointAt(backend, `${backend.base}${path}/v1/responses`);
+  const addresses = trial.servers.map((dialled) => [dialled.server.server_label, publicAddressOf(dialled)]);
+  return {
+    ...endpointAt(backend, `${backend.base}${path}/v1/responses`),
+    addresses: Object.fromEntries(addresses),
+  };
 }
 
 export function endpointAt(backend: Backend, url: string): Endpoint {
   const decisions = () => ask<Decisions>(backend, "decisions");
-  return { url, fetch: backend.fetch, lasts: backend.isLocal, decisions, whenLost: () => BACKEND_LOST };
+  return {
+    url,
+    fetch: backend.fetch,
+    lasts: backend.isLocal,
+    addresses: {},
+    decisions,
+    whenLost: () => BACKEND_LOST,
+  };
 }
 
 /** The path of a relay that has this server alone, with none of its tools hidden. */

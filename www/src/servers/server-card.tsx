@@ -61,8 +61,12 @@ export function ServerCard({ state, children }: Props): JSX.Element {
         </div>
         {unallowed.length > 0 ? (
           <Note tone="warning" label="link">
-            This config came from a link. If you allow it, your prompts, the model's calls and any value that
-            you type for this server go to <b>{unallowed.join(" and ")}</b>.{" "}
+            This config came from a link, with its own rules and instructions. If you allow it, your prompts,
+            the model's calls and any value that you type for this server go to{" "}
+            <b>{unallowed.join(" and ")}</b>.{" "}
+            {state.lent.length > 0 && (
+              <b>So does your {state.lent.join(" and ")}, without the rules of your file. </b>
+            )}
             <button type="button" class="small" onClick={state.allow}>
               Allow
             </button>

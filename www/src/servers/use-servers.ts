@@ -2,7 +2,7 @@
 
 import type { Listings, Server } from "mcpwire";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { type Plan, plan, resolveServer, type Values } from "#dist/playground/core.js";
+import { type Lender, type Plan, plan, resolveServer, type Values } from "#dist/playground/core.js";
 import type { Dialled } from "#dist/playground/protocol.js";
 import { messageOf } from "../common/config.ts";
 import { keep, kept } from "../common/kept.ts";
@@ -36,6 +36,8 @@ export interface ServerState extends Known, Readonly<Plan["servers"][number]> {
   address: string;
   /** The variables that this machine does not lend it, whose values must be typed in. */
   variables: string[];
+  /** Those that this machine lends it. */
+  lent: string[];
   /** The hosts of a shared link that the user has yet to allow. */
   unallowed: string[];
   isStale: boolean;
@@ -48,12 +50,13 @@ export interface ServerState extends Known, Readonly<Plan["servers"][number]> {
 
 export interface Servers {
   plan: Plan;
+  /** Those that the config's client may use. */
   all: ServerState[];
   listings: Listings;
   who: Identity;
   setWho(who: Identity): void;
   /** A relay with these servers and the config's rules. Rejects with what keeps it from running. */
-  open(servers: ServerState[], client: Plan["client"]): Promise<Endpoint>;
+  open(servers: ServerState[], client: Omit<Plan["client"], "servers">): Promise<Endpoint>;
 }
 
 /** Says which server was probed before a reload, and holds no part of its URL that could be secret. */
@@ -63,6 +66,14 @@ function dialled({ server, typed, unallowed, probed }: ServerState): Dialled {
   if (unallowed.length > 0)
     throw new Error(`Allow ${unallowed.join(" and ")} first. This config came from a link.`);
   return server.oauth || probed?.login ? withLogin({ server, typed }) : { server, typed };
+}
+
+function variablesOf(server: Server, lender: Lender): Pick<ServerState, "variables" | "lent"> {
+  const dialled = withLogin({ server, typed: {} }).server;
+  const [all, variables] = [{ servers: [], env: {} }, lender].map(
+    (from) => resolveServer(dialled, {}, from).missing,
+  );
+  return { variables: variables ?? [], lent: all?.filter((name) => !variables?.includes(name)) ?? [] };
 }
 
 export function useServers(draft: Draft, backend: Backend): Servers {
@@ -77,15 +88,9 @@ export function useServers(draft: Draft, backend: Backend): Servers {
   });
   const listings = useMemo(() => Object.fromEntries(lists), [unlisted, known]);
   const planned = useMemo(() => (lists.length > 0 ? plan(text, { target, listings }) : unlisted), [listings]);
-  const variables = useMemo(
-    () =>
-      planned.servers.map(
-        ({ server }) => resolveServer(withLogin({ server, typed: {} }).server, {}, lender).missing,
-      ),
-    [planned],
-  );
+  const needs = useMemo(() => planned.servers.map(({ server }) => variablesOf(server, lender)), [planned]);
 
-  const all = planned.servers.map((found, index): ServerState => {
+  const states = planned.servers.map((found, index): ServerState => {
     const { server } = found;
     const address = addressOf(server);
     const own = known.get(address) ?? { typed: {} };
@@ -115,7 +120,7 @@ export function useServers(draft: Draft, backend: Backend): Servers {
     const needsLeave = draft.source === "link" && !(isDemo(server) && !server.oauth);
     const state: ServerState = {
       ...{ ...found, ...own, address },
-      variables: variables[index] ?? [],
+      ...(needs[index] ?? { variables: [], lent: [] }),
       unallowed: needsLeave ? hostsOf(server).filter((host) => !draft.allowed.includes(host)) : [],
       isStale: own.probed !== undefined && own.probedWith !== credentials,
       type: (name, value) => update({ typed: { ...own.typed, [name]: value }, problem: undefined }),
@@ -126,6 +131,8 @@ export function useServers(draft: Draft, backend: Backend): Servers {
     };
     return state;
   });
+
+  const all = states.filter(({ label }) => planned.client.servers?.includes(label) ?? true);
 
   // An address that is being typed is not dialled. These are the user's own, or were dialled before a reload.
   const [familiar] = useState(() => {
@@ -155,7 +162,7 @@ export function useServers(draft: Draft, backend: Backend): Servers {
       const isOwn = ({ server_label }: { server_label: string }) => labels.includes(server_label);
       // A rule for a server that the config lacks is a mistake, and stays for the relay to report.
       const isKept = (rule: { server_label: string }) =>
-        isOwn(rule) || all.every(({ label }) => label !== rule.server_label);
+        isOwn(rule) || states.every(({ label }) => label !== rule.server_label);
       const { call_rules, pinned_arguments } = planned.rules;
       const rules = {
         ...planned.rules,

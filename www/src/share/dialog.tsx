@@ -1,26 +1,21 @@
-import { redact } from "mcpwire";
-import { check, convert } from "mcpwire/source";
 import type { JSX } from "preact";
 import { languageOf } from "#dist/playground/core.js";
-import { isUnreadable, LANGUAGES, type ProbedConfig, pretty } from "../common/config.ts";
-import { CopyButton, Note } from "../common/controls.tsx";
+import { LANGUAGES, type ProbedConfig } from "../common/config.ts";
+import { CopyButton, Notes } from "../common/controls.tsx";
 import { Dialog } from "../common/dialog.tsx";
 import { shareLink } from "./link.ts";
-
-/** Only in JSON does every value stand under a key that says whether it is a secret. */
-function shareable({ text, target, listings }: ProbedConfig): string | undefined {
-  if (languageOf(text) === "json") return isUnreadable(check(text).diagnostics) ? undefined : redact(text);
-  const { body } = convert(text, { from: target, to: target, listings });
-  return body && redact(`${pretty(body)}\n`);
-}
+import { shareable } from "./shareable.ts";
 
 export function ShareDialog({ config, onClose }: { config: ProbedConfig; onClose(): void }): JSX.Element {
-  const [text, language] = [shareable(config), languageOf(config.text)];
+  const [{ text, errors }, language] = [shareable(config), languageOf(config.text)];
   const link = shareLink({ text: text ?? "", target: config.target });
   return (
     <Dialog title="Share this config" onClose={onClose}>
       {text === undefined ? (
-        <Note tone="error">Fix the errors first. In broken text, secrets cannot be found reliably.</Note>
+        <>
+          <p>Secrets can be found reliably only in whole JSON, and this cannot be read as that.</p>
+          <Notes diagnostics={errors} />
+        </>
       ) : (
         <>
           <p class="quiet">

@@ -82,7 +82,7 @@ export class Conversation {
     const earlier = turn.last;
     Object.assign(turn, { state: "running", problem: undefined, last: undefined });
     this.around.onChange(true);
-    const endpoint = await this.around.open().catch(messageOf);
+    const endpoint = await this.#open(earlier, turn.legs.at(-1)).catch(messageOf);
     if (turn.isStopped) return this.#end(turn);
     if (typeof endpoint === "string") {
       if (!earlier) return this.#end(turn, endpoint);
@@ -91,15 +91,27 @@ export class Conversation {
       Object.assign(turn, { state: "asking", problem: endpoint, last: earlier });
       return this.around.onChange(true);
     }
-    const { url, lasts, fetch } = endpoint;
+    const { url, lasts, fetch, addresses } = endpoint;
     const abort = new AbortController();
-    turn.last = { request, url: lasts ? url : undefined };
+    turn.last = { request, addresses, url: lasts ? url : undefined };
     const running = run(
       url,
       { ...request, ...(lasts && { background: true }) },
       { fetch, signal: abort.signal },
     );
     await this.#read(turn, endpoint, running, lasts ? undefined : abort);
+  }
+
+  /** An approval names only a label, which the config may since have given to another server. */
+  async #open(earlier: Turn["last"], asking: Snapshot | undefined): Promise<Endpoint> {
+    const endpoint = await this.around.open();
+    for (const { server_label: label } of asking?.pending_approvals ?? []) {
+      if (earlier?.addresses[label] !== endpoint.addresses[label])
+        throw new Error(
+          `\`${label}\` is no longer the server that this call was for. Change it back, or stop.`,
+        );
+    }
+    return endpoint;
   }
 
   async #read(turn: Turn, endpoint: Endpoint, running: Run, abort?: AbortController): Promise<void> {

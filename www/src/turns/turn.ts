@@ -9,6 +9,8 @@ export interface Endpoint {
   fetch: typeof fetch;
   /** Whether a response can run on there while the page reloads. */
   lasts: boolean;
+  /** By label, where each server is, with no secret in it. */
+  addresses: Record<string, string>;
   decisions?(): Promise<Decisions>;
   /** Called when the connection has failed. It says what to do. */
   whenLost(): string;
@@ -28,7 +30,7 @@ export interface Turn {
   /** What kept a request from being sent, or its reply from being read. */
   problem?: string;
   /** The request that was last sent, and where it can be read again if it lasts. */
-  last?: { request: object; url?: string };
+  last?: { request: object; url?: string } & Pick<Endpoint, "addresses">;
 }
 
 /** A listing comes with every turn, and is news only if it failed. */
