@@ -1,10 +1,16 @@
 //! A read-only view of JSON text.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer as _};
-use serde_json::value::RawValue;
+use super::grammar::{Fault, byte_at, key_end, plain_end, space_end, value_end};
+use super::strings::unescape;
+
+/// Where a text stops being JSON, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotJson {
+    pub line: usize,
+    pub column: usize,
+}
 
 /// One valid JSON value, read as `JSON.parse` reads it. A missing field or a value of the wrong
 /// type reads as nothing, so text that is policed and passed on is read as an [`super::Object`].
@@ -24,8 +30,27 @@ impl Default for Raw<'_> {
 impl<'a> Raw<'a> {
     pub const NULL: Self = Self("null");
 
-    pub fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
-        serde_json::from_str::<&RawValue>(text).map(|raw| Self(raw.get()))
+    pub fn parse(text: &'a str) -> Result<Self, NotJson> {
+        let (bytes, start) = (text.as_bytes(), space_end(text.as_bytes(), 0));
+        let Fault(at) = match value_end(bytes, start, usize::MAX) {
+            Ok(end) if space_end(bytes, end) == bytes.len() => {
+                return Ok(Self::at(text, start, end));
+            }
+            Ok(end) => Fault(space_end(bytes, end)),
+            Err(fault) => fault,
+        };
+        let mut place = NotJson { line: 1, column: 1 };
+        for byte in bytes.iter().take(at) {
+            place = match byte {
+                b'\n' => NotJson { line: place.line + 1, column: 1 },
+                _ => NotJson { column: place.column + 1, ..place },
+            };
+        }
+        Err(place)
+    }
+
+    fn at(text: &'a str, start: usize, end: usize) -> Self {
+        text.get(start..end).map_or(Self::NULL, Self)
     }
 
     /// Views text that this crate wrote or has already parsed.
@@ -70,11 +95,14 @@ impl<'a> Raw<'a> {
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if !inside.as_bytes().contains(&b'\\') {
+        let [b'"', bytes @ .., b'"'] = self.0.as_bytes() else { return None };
+        let inside = self.0.get(1..bytes.len() + 1)?;
+        if plain_end(self.0.as_bytes(), 1) > bytes.len() {
             return Some(inside.into());
         }
-        Text.deserialize(&mut serde_json::Deserializer::from_str(self.0)).ok()
+        let mut text = String::with_capacity(inside.len());
+        unescape(inside, &mut text);
+        Some(text.into())
     }
 
     /// The string, or an empty one.
@@ -132,22 +160,41 @@ impl<'a> Iterator for Members<'a> {
     type Item = Raw<'a>;
 
     fn next(&mut self) -> Option<Raw<'a>> {
-        let rest = self.0.trim_ascii_start();
-        if matches!(rest.as_bytes().first(), None | Some(b']' | b'}')) {
-            return None;
-        }
-        let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()?;
-        self.0 = rest.get(value.get().len()..)?.trim_ascii_start().get(1..)?;
-        Some(Raw(value.get()))
+        let bytes = self.0.as_bytes();
+        let start = space_end(bytes, 0);
+        let end = value_end(bytes, start, usize::MAX).ok()?;
+        let value = Raw::at(self.0, start, end);
+        self.0 = self.0.get(space_end(bytes, end) + 1..)?;
+        Some(value)
     }
 }
 
 impl<'a> Fields<'a> {
     /// Validates an object and splits it, in one pass.
-    pub fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        let fields = deserializer.deserialize_map(Fields(Vec::with_capacity(8)))?;
-        deserializer.end().map(|()| fields)
+    pub fn parse(text: &'a str) -> Option<Self> {
+        Self::parse_within(text, usize::MAX)
+    }
+
+    /// The same, for an object that nests at most this many levels deep.
+    pub fn parse_within(text: &'a str, most_levels: usize) -> Option<Self> {
+        let (bytes, mut fields) = (text.as_bytes(), Vec::with_capacity(8));
+        let inner_levels = most_levels.checked_sub(1)?;
+        let mut at = space_end(bytes, 0);
+        if byte_at(bytes, at) != b'{' {
+            return None;
+        }
+        if byte_at(bytes, space_end(bytes, at + 1)) == b'}' {
+            at = space_end(bytes, at + 1);
+        }
+        while byte_at(bytes, at) == if fields.is_empty() { b'{' } else { b',' } {
+            let key = space_end(bytes, at + 1);
+            let (after_key, value) = key_end(bytes, key).ok()?;
+            let end = value_end(bytes, value, inner_levels).ok()?;
+            fields.push((Raw::at(text, key, after_key).string(), Raw::at(text, value, end)));
+            at = space_end(bytes, end);
+        }
+        let is_whole = byte_at(bytes, at) == b'}' && space_end(bytes, at + 1) == bytes.len();
+        is_whole.then_some(Self(fields))
     }
 
     /// Of two equal keys the last counts, as in `JSON.parse`.
@@ -166,55 +213,5 @@ impl<'a> Fields<'a> {
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Raw<'a>)> {
         self.0.iter().map(|(key, value)| (key.as_ref(), *value))
-    }
-}
-
-impl<'de> de::Visitor<'de> for Fields<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        // A key is taken raw, because serde refuses one that holds half of a surrogate pair.
-        while let Some(key) = map.next_key::<&RawValue>()? {
-            self.0.push((Raw(key.get()).string(), Raw(map.next_value::<&RawValue>()?.get())));
-        }
-        Ok(self)
-    }
-}
-
-/// Reads a string as bytes, because serde refuses the half of a surrogate pair that a cut leaves.
-struct Text;
-
-impl<'de> DeserializeSeed<'de> for Text {
-    type Value = Cow<'de, str>;
-
-    fn deserialize<D: de::Deserializer<'de>>(
-        self,
-        deserializer: D,
-    ) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_bytes(self)
-    }
-}
-
-impl<'de> de::Visitor<'de> for Text {
-    type Value = Cow<'de, str>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-        let mut text = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            text.push_str(chunk.valid());
-            // A lone surrogate is three invalid bytes, of which this is the first.
-            if chunk.invalid() == [0xED] {
-                text.push(char::REPLACEMENT_CHARACTER);
-            }
-        }
-        Ok(text.into())
     }
 }

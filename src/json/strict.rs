@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
-use super::raw::{Fields, Raw};
+use super::raw::{Fields, NotJson, Raw};
 use super::scan::{next_string, well_formed};
 use super::tree::Json;
 
@@ -91,10 +91,9 @@ impl<'a> From<&Object<'a>> for Json<'a> {
     }
 }
 
-impl From<serde_json::Error> for Unreadable {
-    // serde's own message can quote the text.
-    fn from(error: serde_json::Error) -> Self {
-        Self::Syntax { line: error.line(), column: error.column() }
+impl From<NotJson> for Unreadable {
+    fn from(NotJson { line, column }: NotJson) -> Self {
+        Self::Syntax { line, column }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::raw::Raw;
+use super::strings::quote;
 
 #[derive(Clone, Debug)]
 pub enum Json<'a> {
@@ -122,6 +123,11 @@ impl<'a> Json<'a> {
         self
     }
 
+    /// Whether both are the same text, which nothing has opened.
+    pub fn is_raw_like(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Raw(own), Self::Raw(other)) if own == other)
+    }
+
     pub fn remove(&mut self, key: &str) {
         self.fields_mut().retain(|(name, _)| name != key);
     }
@@ -152,9 +158,6 @@ impl<'a> Json<'a> {
     }
 
     pub fn write(&self, out: &mut String) {
-        let quote = |text: &str, out: &mut String| {
-            out.push_str(&serde_json::to_string(text).unwrap_or_default())
-        };
         match self {
             Self::Raw(text) => out.push_str(text),
             Self::Text(text) => quote(text, out),

@@ -59,7 +59,7 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn start(url: &str, request: &str, reader: &mut Reader) -> Result<(Self, Step), String> {
-        let fields = Fields::parse(request).map_err(|_| "`request` must be an object.")?;
+        let fields = Fields::parse(request).ok_or("`request` must be an object.")?;
         let mut exchange = Self::new(url, request, reader);
         collect_secrets(&fields, reader);
         reader.may_resume = fields.get("background").is_true();

@@ -9,8 +9,9 @@ use crate::json::{Fields, Raw};
 
 /// All three arguments are JSON text. `next` is `{decisions?, input?}`.
 pub fn follow_up(request: &str, snapshot: &str, next: &str) -> Result<String, String> {
-    let parse =
-        |text, name| Fields::parse(text).map_err(|_| ["`", name, "` must be an object."].concat());
+    let parse = |text, name| {
+        Fields::parse(text).ok_or_else(|| ["`", name, "` must be an object."].concat())
+    };
     let (fields, snapshot, next) =
         (parse(request, "request")?, parse(snapshot, "snapshot")?, parse(next, "next")?);
     let request = Raw::trusted(request.trim_ascii());

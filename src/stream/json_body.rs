@@ -7,7 +7,7 @@ use crate::json::{Fields, Raw};
 
 /// Leaves the reply open if the body does not parse, since it was most likely cut.
 pub fn read(body: &str, reply: &mut Reply) {
-    let Ok(fields) = Fields::parse(body) else { return };
+    let Some(fields) = Fields::parse(body) else { return };
     if Format::read_body(&fields, reply) {
         return;
     }

@@ -1,5 +1,9 @@
-use mcpwire::json::{Object, Raw, Unreadable, check_keys_throughout, well_formed};
+use mcpwire::json::{
+    Fields, Json, NotJson, Object, Raw, Unreadable, check_keys_throughout, well_formed,
+};
 use mcpwire::scrub::Scrubber;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 fn raw(text: &str) -> Raw<'_> {
     Raw::parse(text).unwrap()
@@ -11,7 +15,7 @@ fn every_valid_object_is_split_whatever_its_keys_and_spacing() {
     let entries: Vec<_> = raw(text).entries().map(|(key, value)| (key, value.text())).collect();
     let expected = [("\u{fffd}", "[ 1 , { } ]"), ("a", "-1.5e3"), ("", "\"}\""), ("a", "null")];
     assert_eq!(entries, expected.map(|(key, value)| (key.into(), value)));
-    assert_eq!(entries[0].1, mcpwire::json::Fields::parse(text).unwrap().get("\u{fffd}").text());
+    assert_eq!(entries[0].1, Fields::parse(text).unwrap().get("\u{fffd}").text());
     assert_eq!(raw(entries[0].1).items().map(Raw::text).collect::<Vec<_>>(), ["1", "{ }"]);
 }
 
@@ -61,4 +65,71 @@ fn secrets_that_overlap_or_nest_leave_no_piece_behind() {
         r#"["[redacted]","a",184729103,"[redacted]"]"#
     );
     assert_eq!(scrubber.json(r#"{"a":"\u0061bcdef!"}"#), r#"{"a":"[redacted]!"}"#);
+}
+
+/// Every kind of token, whole and broken.
+const PIECES: &[&str] = &[
+    "{", "}", "[", "]", ",", ":", " ", "\n", "\r", "\t", "\u{c}", "\0", "\u{1f}", "\u{7f}", "\"",
+    "\"", "\\", "\\n", "\\/", "\\b", "\\x", "\\u", "\\u00e9", "\\uD83D", "\\ude00", "\\u12g4", "é",
+    "😀", "0", "1", "-", "+", ".", "e", "E", "true", "false", "null", "tru", "\"key\":",
+    "eight by", "\u{feff}",
+];
+
+#[test]
+fn the_grammar_agrees_with_serde_json() {
+    let seeds = [
+        r#"{"a":[1,-0.5e+3,true,false,null,{},[]],"long enough for a word":"é\n\"\ud83d\ude00"}"#,
+        r#" [ {"a" : {"b":[ [ ] ]}} , "\\" , 0 ] "#,
+        r#""a string that spans several words \u0041\t""#,
+        "10.25E2",
+        "{}",
+    ];
+    let (mut random, mut valid) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..300_000 {
+        let mut text = random.choice(seeds).unwrap().to_owned();
+        for _ in 0..random.usize(0..4) {
+            let start = text.floor_char_boundary(random.usize(..=text.len()));
+            let end = text.floor_char_boundary(start + random.usize(0..3));
+            text.replace_range(
+                start..end,
+                if random.bool() { random.choice(PIECES).unwrap() } else { "" },
+            );
+        }
+        let theirs = serde_json::from_str::<&RawValue>(&text).ok().map(RawValue::get);
+        let ours = Raw::parse(&text).ok();
+        assert_eq!(ours.map(Raw::text), theirs, "{text:?}");
+        assert_eq!(Fields::parse(&text).is_some(), ours.is_some_and(Raw::is_object), "{text:?}");
+        // serde_json refuses half of a surrogate pair, and a number that no double holds.
+        if let Some((ours, value)) =
+            ours.zip(serde_json::from_str::<Value>(&well_formed(&text)).ok())
+        {
+            assert_eq!(rebuilt(ours), value, "{text:?}");
+            valid += 1;
+        }
+        assert_eq!(Json::from(&text).to_text(), serde_json::to_string(&text).unwrap());
+    }
+    assert!(valid > 100_000, "{valid}");
+}
+
+fn rebuilt(value: Raw) -> Value {
+    match value.str() {
+        Some(text) => text.into(),
+        None if value.is_list() => value.items().map(rebuilt).collect(),
+        None if value.is_object() => {
+            let fields = Fields::parse(value.text()).unwrap();
+            assert!(
+                fields.iter().map(|(_, field)| field).eq(value.entries().map(|(_, field)| field))
+            );
+            fields.iter().map(|(key, field)| (key, rebuilt(field))).collect()
+        }
+        None => serde_json::from_str(value.text()).unwrap(),
+    }
+}
+
+#[test]
+fn a_fault_has_its_place_and_depth_has_its_limit() {
+    assert_eq!(Raw::parse("{\n  \"a\": NaN}"), Err(NotJson { line: 2, column: 8 }));
+    let fits = |levels| Fields::parse_within(r#"{"a":[{}],"b":"[[[["}"#, levels).is_some();
+    assert_eq!([0, 2, 3].map(fits), [false, false, true]);
+    assert!(Raw::parse(&["[".repeat(1 << 20), "]".repeat(1 << 20)].concat()).is_ok());
 }

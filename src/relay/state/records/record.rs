@@ -62,7 +62,7 @@ pub trait Record: Sized {
 
     /// Version 2 only added fields and tables, so version 1 is read as it is.
     fn decode(text: &str) -> Result<Self, Refusal> {
-        let fields = Fields::parse(text).ok();
+        let fields = Fields::parse(text);
         let fields =
             fields.filter(|fields| matches!(fields.get("version").u64(), Some(1..=VERSION)));
         fields.and_then(|fields| Self::read(&fields)).ok_or_else(|| {
