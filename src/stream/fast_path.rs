@@ -4,17 +4,20 @@
 
 use std::ops::Range;
 
-use super::output::Destination;
+use super::changes::Destination;
+use crate::json::grammar::{byte_at, number_end, string_end, word_at};
 use crate::json::{Fields, Raw};
 
 /// Fields that change from event to event, and that no accumulator reads.
-const UNREAD: [&str; 2] = ["sequence_number", "obfuscation"];
+const UNREAD: [&str; 3] = ["sequence_number", "obfuscation", "event_id"];
 
 pub struct Pattern {
     block: Vec<u8>,
     /// The values that may differ, in order.
     holes: Vec<Range<usize>>,
     delta_start: usize,
+    /// Of the id, where an event that arrives twice must be dropped.
+    id_start: Option<usize>,
     /// The bytes of the block before and after its data.
     margins: (usize, usize),
     pub destination: Destination,
@@ -23,7 +26,9 @@ pub struct Pattern {
 pub struct Fit<'a> {
     pub block: &'a [u8],
     pub data: &'a [u8],
-    pub delta: Raw<'a>,
+    /// The inside of its string.
+    pub delta: &'a str,
+    pub id: Option<&'a [u8]>,
 }
 
 impl Pattern {
@@ -32,7 +37,7 @@ impl Pattern {
         block: &str,
         data: &str,
         event: &Fields,
-        delta: Raw,
+        (delta, id): (Raw, Raw),
         destination: Destination,
     ) -> Option<Self> {
         const LONGEST: usize = 4096;
@@ -40,8 +45,7 @@ impl Pattern {
             let start = part.as_ptr().addr().checked_sub(block.as_ptr().addr())?;
             (start + part.len() <= block.len()).then_some(start..start + part.len())
         };
-        // An id must be looked up among those seen, so that event is never a mere repeat.
-        if block.len() > LONGEST || event.has("event_id") || !delta.is_string() {
+        if block.len() > LONGEST || !delta.is_string() {
             return None;
         }
         let (data, delta) = (span(data)?, span(delta.text())?);
@@ -55,6 +59,7 @@ impl Pattern {
             block: block.into(),
             holes,
             delta_start: delta.start,
+            id_start: span(id.text()).map(|id| id.start),
             margins: (data.start, block.len() - data.end),
             destination,
         })
@@ -62,68 +67,56 @@ impl Pattern {
 
     /// The block at the start of `chunk`, if it is whole and fits.
     pub fn fit<'a>(&self, chunk: &'a [u8]) -> Option<Fit<'a>> {
-        let (mut matched, mut at, mut delta) = (0, 0, "");
+        let (mut matched, mut at, mut delta, mut id) = (0, 0, "", None);
         for hole in &self.holes {
             at = after(&self.block[matched..hole.start], chunk, at)?;
-            let end = scalar_end(chunk, at)?;
-            if hole.start == self.delta_start {
-                delta = std::str::from_utf8(&chunk[at..end])
-                    .ok()
-                    .filter(|text| text.starts_with('"'))?;
-            } else if !chunk[at..end].is_ascii() {
-                return None;
+            let is_delta = hole.start == self.delta_start;
+            let is_id = Some(hole.start) == self.id_start;
+            let is_string = is_delta || is_id || byte_at(chunk, at) == b'"';
+            let end = if is_string { string_end(chunk, at) } else { number_end(chunk, at) }.ok()?;
+            if is_string {
+                let inside = &chunk[at + 1..end - 1];
+                if is_delta {
+                    delta =
+                        std::str::from_utf8(inside).ok().filter(|_| !may_end_in_half(inside))?;
+                } else if !is_plain_ascii(inside) {
+                    return None;
+                } else if is_id {
+                    id = Some(inside);
+                }
             }
             (matched, at) = (hole.end, end);
         }
         let block = &chunk[..after(&self.block[matched..], chunk, at)?];
-        Some(Fit {
-            block,
-            data: &block[self.margins.0..block.len() - self.margins.1],
-            delta: Raw::trusted(delta),
-        })
+        Some(Fit { block, data: &block[self.margins.0..block.len() - self.margins.1], delta, id })
     }
+}
+
+/// Whether the next delta may hold the rest of a surrogate pair.
+fn may_end_in_half(inside: &[u8]) -> bool {
+    matches!(inside, [.., b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _])
+}
+
+/// Such text is valid UTF-8, and spells itself.
+fn is_plain_ascii(inside: &[u8]) -> bool {
+    let mut at = 0;
+    while matches!(byte_at(inside, at), b' '..=b'[' | b']'..=b'~') {
+        at += 1;
+    }
+    at == inside.len()
 }
 
 /// The position after `literal`, if `chunk` has it at `at`. wasm's `memcmp` goes byte by byte.
+#[inline(always)]
 fn after(literal: &[u8], chunk: &[u8], at: usize) -> Option<usize> {
-    let (mut ours, mut theirs) = (literal, chunk.get(at..at + literal.len())?);
-    while let (
-        [a, b, c, d, e, f, g, h, ours_rest @ ..],
-        [i, j, k, l, m, n, o, p, theirs_rest @ ..],
-    ) = (ours, theirs)
-    {
-        if u64::from_le_bytes([*a, *b, *c, *d, *e, *f, *g, *h])
-            != u64::from_le_bytes([*i, *j, *k, *l, *m, *n, *o, *p])
-        {
-            return None;
-        }
-        (ours, theirs) = (ours_rest, theirs_rest);
+    let (theirs, _) = chunk.split_at_checked(at)?.1.split_at_checked(literal.len())?;
+    let Some(last) = literal.len().checked_sub(8) else {
+        return (literal == theirs).then_some(at + literal.len());
+    };
+    let mut offset = 0;
+    while offset < last && word_at(literal, offset) == word_at(theirs, offset) {
+        offset += 8;
     }
-    (ours == theirs).then_some(at + literal.len())
-}
-
-/// The end of the whole number, or the string with no `\u` escape, that starts at `start`.
-fn scalar_end(chunk: &[u8], start: usize) -> Option<usize> {
-    let mut end = start + 1;
-    match chunk.get(start)? {
-        b'1'..=b'9' => {
-            while chunk.get(end)?.is_ascii_digit() {
-                end += 1;
-            }
-            Some(end)
-        }
-        b'"' => loop {
-            match chunk.get(end)? {
-                b'"' => return Some(end + 1),
-                b'\\'
-                    if matches!(chunk.get(end + 1)?, b'n' | b'"' | b'\\' | b't' | b'r' | b'/') =>
-                {
-                    end += 2
-                }
-                b'\\' | ..b' ' => return None,
-                _ => end += 1,
-            }
-        },
-        _ => None,
-    }
+    (offset >= last && word_at(literal, last) == word_at(theirs, last))
+        .then_some(at + literal.len())
 }

@@ -1,11 +1,12 @@
 //! The events that fill one text field of an item, in the Responses and Agents formats.
 
-use super::output::Channel;
+use super::changes::Channel;
 use super::reply::Reply;
 use crate::json::Fields;
 
 pub static TEXT: Channel =
     Channel { item: "message", part: Some(("content", "output_text")), field: "text" };
+pub static ANNOTATIONS: Channel = Channel { field: "annotations", ..TEXT };
 pub static REFUSAL: Channel =
     Channel { item: "message", part: Some(("content", "refusal")), field: "refusal" };
 static REASONING: Channel =

@@ -2,6 +2,7 @@
 
 mod approvals;
 pub mod capture;
+mod changes;
 mod exchange;
 mod failure;
 mod fast_path;
@@ -17,8 +18,10 @@ mod output;
 mod reader;
 mod reconcile;
 mod reply;
+mod seen;
 mod snapshot;
 pub mod sse;
+mod updates;
 mod usage;
 
 pub use exchange::{Exchange, GRACE_MS, Step};

@@ -1,15 +1,8 @@
 //! A reply's output items, assembled from whichever events a provider happens to send.
 
+use super::changes::{Changes, Channel, Destination};
 use super::ids::Ids;
 use crate::json::{Json, Raw, object};
-
-/// Where one kind of delta goes.
-pub struct Channel {
-    pub item: &'static str,
-    /// For text inside a part: the item's list, and the part's type.
-    pub part: Option<(&'static str, &'static str)>,
-    pub field: &'static str,
-}
 
 impl Channel {
     fn is_answer(&self) -> bool {
@@ -19,21 +12,6 @@ impl Channel {
 
 fn holds_answer(kind: &str) -> bool {
     matches!(kind, "message" | "text" | "model_output")
-}
-
-/// One text field of one item.
-#[derive(Clone, Copy)]
-pub struct Destination {
-    pub position: usize,
-    pub channel: &'static Channel,
-    pub part: usize,
-}
-
-impl PartialEq for Destination {
-    fn eq(&self, other: &Self) -> bool {
-        (self.position, self.part) == (other.position, other.part)
-            && std::ptr::eq(self.channel, other.channel)
-    }
 }
 
 pub struct Item {
@@ -91,20 +69,6 @@ impl Item {
     }
 }
 
-/// What has changed since a UI last looked.
-#[derive(Default)]
-pub enum Changes {
-    #[default]
-    None,
-    /// Text was added to one field, and nothing else happened.
-    Appended {
-        to: Destination,
-        text: String,
-        is_answer: bool,
-    },
-    Other,
-}
-
 #[derive(Default)]
 pub struct Output {
     pub items: Vec<Item>,
@@ -112,6 +76,8 @@ pub struct Output {
     /// Answer text that has not been handed on yet.
     pub fresh_text: String,
     pub changes: Changes,
+    /// The last item that has added to the answer.
+    speaker: usize,
     /// Whether text that was handed on turned out to differ from the final text.
     pub was_revised: bool,
 }
@@ -132,12 +98,13 @@ impl Output {
         let Some(old) = self.items.get_mut(position) else { return };
         self.by_id.set(&item.id, position);
         // Some gateways close an item without repeating what they streamed into it.
-        if !old.text.is_empty() && item.is_answer && item.read_text().is_empty() {
+        let text = item.read_text();
+        if !old.text.is_empty() && item.is_answer && text.is_empty() {
             old.is_done = item.is_done;
             return;
         }
         // Nor do all repeat a call's arguments and output, or that it failed.
-        if old.kind.starts_with("mcp_") {
+        if old.kind.starts_with("mcp_") && !old.json.is_raw_like(&item.json) {
             let closing = item.json.to_text();
             let closing = Raw::trusted(&closing).fields();
             for key in ["arguments", "output", "status"].into_iter().filter(|key| !closing.has(key))
@@ -150,7 +117,7 @@ impl Output {
         }
         item.text = std::mem::take(&mut old.text);
         *old = item;
-        self.edit(position, |_| {});
+        self.set_text(position, text);
     }
 
     /// Changes an item, and hands on any answer text that this adds.
@@ -158,18 +125,44 @@ impl Output {
         let Some(item) = self.items.get_mut(position) else { return };
         change(&mut item.json);
         let text = item.read_text();
-        match text.strip_prefix(&item.text) {
-            Some(added) => self.fresh_text.push_str(added),
-            None => self.was_revised = true,
-        }
+        self.set_text(position, text);
+    }
+
+    fn set_text(&mut self, position: usize, text: String) {
+        let Some(item) = self.items.get_mut(position) else { return };
+        let added = text.strip_prefix(&item.text).map(str::to_owned);
         item.text = text;
-        self.changes = Changes::Other;
+        match added {
+            Some(added) => self.hand_on(position, &added),
+            None => (self.was_revised, self.changes.is_text_rewritten) = (true, true),
+        }
+        self.changes.mark(position);
+    }
+
+    fn hand_on(&mut self, position: usize, text: &str) {
+        if !text.is_empty() {
+            self.fresh_text.push_str(text);
+            self.changes.is_text_rewritten |= position < self.speaker;
+            self.speaker = self.speaker.max(position);
+        }
     }
 
     /// Changes something other than an item's text, without reading the text again.
     pub fn annotate(&mut self, position: usize) -> Option<&mut Json<'static>> {
-        self.changes = Changes::Other;
+        self.changes.mark(position);
         self.items.get_mut(position).map(|item| &mut item.json)
+    }
+
+    /// Adds to a list that may grow as long as the text, as citations do.
+    pub fn add_to_list(&mut self, to: Destination, value: Json<'static>) {
+        let Some(item) = self.items.get_mut(to.position) else { return };
+        let list = field_of(&mut item.json, to.channel, to.part).items_mut();
+        if list.is_empty() || self.changes.covers(to.position) {
+            self.changes.mark(to.position);
+        } else {
+            self.changes.growth.push((to, vec![value.clone()].into()));
+        }
+        list.push(value);
     }
 
     /// A part's index that skips ahead closes up, so that none can force a large allocation.
@@ -199,25 +192,15 @@ impl Output {
         let text = field_of(&mut item.json, channel, part).text_mut();
         let is_first = text.is_empty();
         text.push_str(delta);
-        let is_answer = item.is_answer && channel.is_answer();
-        if is_answer {
+        if item.is_answer && channel.is_answer() {
             item.text.push_str(delta);
-            self.fresh_text.push_str(delta);
+            self.hand_on(position, delta);
         }
         // A first delta may create its field, and a call's output may be mirrored in its error.
-        let is_plain = !is_first
-            && channel.field != "output"
-            && (!is_answer || position + 1 == self.items.len());
-        match &mut self.changes {
-            Changes::Other => {}
-            Changes::None if is_plain => {
-                self.changes = Changes::Appended { to, text: delta.to_owned(), is_answer };
-            }
-            Changes::Appended { to: last, text, .. } if is_plain && *last == to => {
-                text.push_str(delta)
-            }
-            changes => *changes = Changes::Other,
+        if is_first || channel.field == "output" {
+            self.changes.mark(position);
         }
+        self.changes.add_text(to, delta);
     }
 
     /// Sets a field to the whole value that a `done` event carries.
@@ -225,6 +208,10 @@ impl Output {
         let Destination { position, channel, part } = to;
         let Some(item) = self.items.get_mut(position) else { return };
         let streamed = field_of(&mut item.json, channel, part).text_mut();
+        if streamed.is_empty() {
+            // The field may have just been made.
+            self.changes.mark(position);
+        }
         match whole.strip_prefix(streamed.as_str()) {
             Some(rest) => self.append(to, rest),
             None if whole.is_empty() => {}
@@ -236,7 +223,8 @@ impl Output {
                 item.text.truncate(before.len());
                 item.text.push_str(whole);
                 whole.clone_into(streamed);
-                (self.was_revised, self.changes) = (true, Changes::Other);
+                (self.was_revised, self.changes.is_text_rewritten) = (true, true);
+                self.changes.mark(position);
             }
             None => {
                 self.edit(position, |json| *field_of(json, channel, part) = whole.to_owned().into())
@@ -257,7 +245,7 @@ impl Output {
 }
 
 /// A part of an item, which is added if the index is past the last one.
-pub fn part_of<'j>(
+fn part_of<'j>(
     item: &'j mut Json<'static>,
     list: &str,
     kind: &'static str,

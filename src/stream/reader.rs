@@ -2,14 +2,15 @@
 
 use super::failure::{Failure, Fault};
 use super::fast_path::Pattern;
-use super::formats::{EventOutcome, Format};
+use super::formats::Format;
 use super::json_body;
 use super::limits::Limits;
-use super::output::{Changes, Destination};
 use super::reply::{Phase, Reply, Status};
+use super::seen::Seen;
 use super::snapshot::snapshot;
 use super::sse::{self, Event, Framer, TooLarge};
-use crate::json::{Fields, Json, Raw, object};
+use super::updates::Shown;
+use crate::json::{Fields, Json, Raw, unescape};
 use crate::scrub::Scrubber;
 
 const NUMBER: &str = "sequence_number";
@@ -34,6 +35,8 @@ pub struct Reader {
     pattern: Option<Pattern>,
     /// Kept only so that its allocation is reused.
     repeated_text: String,
+    seen: Seen,
+    shown: Shown,
     /// One of each, since any event may be the first to show which the reply is in.
     formats: Vec<Format>,
     /// The request's own secrets, which a provider's error may quote.
@@ -60,6 +63,8 @@ impl Reader {
             framer: Framer::new(limits.max_event_bytes),
             pattern: None,
             repeated_text: String::new(),
+            seen: Seen::default(),
+            shown: Shown::default(),
             formats: Format::all(),
             scrubber: Scrubber::default(),
             may_resume: false,
@@ -149,8 +154,10 @@ impl Reader {
         while let Some(fit) = pattern.fit(chunk)
             && fit.block.len() <= self.limits.max_event_bytes
         {
-            self.repeated_text.push_str(&fit.delta.string());
-            on_event(fit.data);
+            if fit.id.is_none_or(|id| self.seen.is_new(id)) {
+                unescape(fit.delta, &mut self.repeated_text);
+                on_event(fit.data);
+            }
             last = Some(fit.data);
             self.framer.skip(fit.block, chunk);
         }
@@ -165,11 +172,9 @@ impl Reader {
         let Some(data) = data.filter(|data| !data.is_empty()) else { return };
         let reply = &mut self.reply;
         (self.pattern, reply.repeatable) = (None, None);
-        if !reply.check_depth(&data) {
-            return;
-        }
-        let Ok(event) = Fields::parse(&data) else {
+        let Some(event) = Fields::parse_within(&data, self.limits.max_depth) else {
             return match data.trim_ascii() {
+                text if !reply.check_depth(text) => {}
                 "[DONE]" => self.end(None),
                 text if name == "error" => {
                     reply.fail_with(Raw::trusted(&Json::from(text).to_text()))
@@ -193,8 +198,12 @@ impl Reader {
             }
             self.last_number = number.or(self.last_number);
         }
+        // A session repeats events, its errors and newer kinds too. A response's ids mean nothing.
+        let id = if kind.starts_with("response.") { Raw::NULL } else { event.get("event_id") };
+        if !self.seen.is_new(id.string().as_bytes()) {
+            return;
+        }
         match self.formats.iter_mut().find_map(|format| format.read_event(&kind, &event, reply)) {
-            Some(EventOutcome::Repeated) => return,
             None if kind == "error"
                 || (kind.is_empty() && Failure::is_stated(event.get("error"))) =>
             {
@@ -204,13 +213,13 @@ impl Reader {
                 let message = "This is a Chat Completions stream, which is not supported.";
                 reply.fail(Failure::new(Fault::Request, message, ""));
             }
-            Some(EventOutcome::Read) | None => {}
+            _ => {}
         }
         if let Some(destination) = reply.repeatable.filter(|_| reply.phase == Phase::Open) {
             let delta = event.get("delta");
             let delta =
                 if delta.is_object() { delta.get(destination.channel.field) } else { delta };
-            self.pattern = Pattern::learn(block, &data, &event, delta, destination);
+            self.pattern = Pattern::learn(block, &data, &event, (delta, id), destination);
         }
         on_event(data.as_bytes());
     }
@@ -318,52 +327,20 @@ impl Reader {
     }
 
     pub fn snapshot(&mut self) -> String {
-        self.reply.error.iter_mut().for_each(|error| error.scrub(&self.scrubber));
-        snapshot(&self.earlier.iter().chain([&self.reply]).collect::<Vec<_>>())
+        snapshot(&self.scrubbed_replies().0)
     }
 
-    /// What changed since the last call: `{snapshot}`, or `{append, paths}` when text only grew,
-    /// so that following a long answer does not cost the square of its length.
+    /// What has changed since the last call, if anything has.
     pub fn take_update(&mut self) -> Option<String> {
-        match std::mem::take(&mut self.reply.output.changes) {
-            Changes::None => None,
-            Changes::Other => Some(["{\"snapshot\":", &self.snapshot(), "}"].concat()),
-            Changes::Appended {
-                to: Destination { position: item, channel, part },
-                text,
-                is_answer,
-            } => {
-                let count_before = |wanted: &dyn Fn(&str) -> bool| {
-                    let earlier = self.earlier.iter().flat_map(|reply| &reply.output.items);
-                    Json::from(
-                        earlier
-                            .chain(self.reply.output.items.iter().take(item))
-                            .filter(|item| wanted(&item.kind))
-                            .count(),
-                    )
-                };
-                let mut path = vec!["output".into(), count_before(&|kind| !kind.is_empty())];
-                if let Some((list, _)) = channel.part {
-                    path.push(list.into());
-                    path.push(part.into());
-                }
-                path.push(channel.field.into());
-                let mut paths = vec![Json::List(path)];
-                if is_answer {
-                    paths.push(vec!["text".into()].into());
-                } else if channel.item == "mcp_call" {
-                    paths.push(
-                        vec![
-                            "mcp_calls".into(),
-                            count_before(&|kind| kind == "mcp_call"),
-                            channel.field.into(),
-                        ]
-                        .into(),
-                    );
-                }
-                Some(object! { "append": text, "paths": paths }.to_text())
-            }
-        }
+        let changes = self.reply.output.changes.take()?;
+        let added_text = self.take_text();
+        let (replies, shown) = self.scrubbed_replies();
+        Some(shown.update(&replies, changes, &added_text))
+    }
+
+    fn scrubbed_replies(&mut self) -> (Vec<&Reply>, &mut Shown) {
+        self.reply.error.iter_mut().for_each(|error| error.scrub(&self.scrubber));
+        (self.earlier.iter().chain([&self.reply]).collect(), &mut self.shown)
     }
 }
 

@@ -31,6 +31,8 @@ impl Output {
         let added = text.strip_prefix(&handed_on);
         self.was_revised = was_revised || added.is_none();
         self.fresh_text = fresh_text + added.unwrap_or_default();
+        self.changes.mark(0);
+        self.changes.is_text_rewritten = true;
     }
 }
 

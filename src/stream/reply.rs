@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::changes::Destination;
 use super::failure::{Failure, Fault};
 use super::limits::Limits;
-use super::output::{Changes, Destination, Item, Output};
+use super::output::{Item, Output};
 use crate::json::{Fields, Json, Raw, is_deeper_than};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,7 +92,7 @@ impl Reply {
     }
 
     pub fn touch(&mut self) {
-        self.output.changes = Changes::Other;
+        self.output.changes.mark(usize::MAX);
     }
 
     pub fn set_id(&mut self, id: Raw) {

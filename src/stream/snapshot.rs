@@ -12,10 +12,29 @@ use crate::json::{Json, Raw, object};
 
 /// The snapshot of these replies, in order. The last one gives the status.
 pub fn snapshot(replies: &[&Reply]) -> String {
-    let items =
-        replies.iter().flat_map(|reply| &reply.output.items).filter(|item| !item.kind.is_empty());
-    let items: Vec<(&Item, String)> = items.map(|item| (item, item.json.to_text())).collect();
-    let (tool_lists, calls) = listings_and_calls(&items);
+    snapshot_from(replies, &all_items(replies), &text_of(replies), &mut vec![[0; 3]])
+}
+
+/// How many entries `output`, `tool_lists` and `mcp_calls` have.
+pub type Counts = [usize; 3];
+
+pub fn all_items<'a>(replies: &[&'a Reply]) -> Vec<&'a Item> {
+    replies.iter().flat_map(|reply| &reply.output.items).collect()
+}
+
+pub fn text_of(replies: &[&Reply]) -> String {
+    replies.iter().map(|reply| reply.output.text()).collect()
+}
+
+/// A snapshot with only these items and this text. It adds to `counts` those after each item.
+pub fn snapshot_from(
+    replies: &[&Reply],
+    items: &[&Item],
+    text: &str,
+    counts: &mut Vec<Counts>,
+) -> String {
+    let texts: Vec<_> = items.iter().map(|item| item.json.to_text()).collect();
+    let [output, tool_lists, calls] = lists(items, &texts, counts);
 
     let last = replies.last();
     let status = last.map_or(Status::InProgress, |reply| reply.status);
@@ -38,8 +57,8 @@ pub fn snapshot(replies: &[&Reply]) -> String {
         "id": replies.iter().rev().find_map(|reply| reply.id.as_ref()),
         "session_id": replies.iter().rev().find_map(|reply| reply.session_id.as_ref()),
         "status": status.name(),
-        "text": replies.iter().map(|reply| reply.output.text()).collect::<String>(),
-        "output": Json::list(items.iter().map(|(_, json)| Raw::trusted(json))),
+        "text": text,
+        "output": output,
         "tool_lists": tool_lists,
         "mcp_calls": calls,
         "pending_approvals": pending.unwrap_or_default(),
@@ -50,21 +69,31 @@ pub fn snapshot(replies: &[&Reply]) -> String {
     snapshot.to_text()
 }
 
-fn listings_and_calls<'a>(items: &'a [(&Item, String)]) -> (Vec<Json<'a>>, Vec<Json<'a>>) {
+fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> [Vec<Json<'a>>; 3] {
     let mut results = Ids::default();
-    for (position, (item, json)) in items.iter().enumerate() {
-        if let Some(call) = Format::answered_call(item, Raw::trusted(json)) {
+    for (position, item) in items.iter().enumerate() {
+        if let Some(call) = Format::answered_call(item, Raw::trusted(&texts[position])) {
             results.set(&call, position);
         }
     }
-    let (mut listings, mut calls) = (Vec::new(), Vec::new());
-    for (item, json) in items {
-        let result = results.get(&item.id).map(|position| Raw::trusted(&items[position].1));
+    let (mut lists, mut count) =
+        (<[Vec<Json>; 3]>::default(), counts.last().copied().unwrap_or_default());
+    for (item, json) in items.iter().zip(texts) {
+        let mut add = |list: usize, entry| {
+            lists[list].push(entry);
+            count[list] += 1;
+        };
+        // One that was removed keeps its position.
+        if !item.kind.is_empty() {
+            add(0, Raw::trusted(json).into());
+        }
+        let result = results.get(&item.id).map(|position| Raw::trusted(&texts[position]));
         match Format::mcp_item(item, Raw::trusted(json), result) {
-            Some(McpItem::Listing(listing)) => listings.push(listing),
-            Some(McpItem::Call(call)) => calls.push(call),
+            Some(McpItem::Listing(listing)) => add(1, listing),
+            Some(McpItem::Call(call)) => add(2, call),
             None => {}
         }
+        counts.push(count);
     }
-    (listings, calls)
+    lists
 }

@@ -1,8 +1,19 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { createParser } from "eventsource-parser";
 import { readStream } from "mcpwire/stream";
 import OpenAI from "openai";
-import { frame, longStream, mcpCall, recordings, responseEvents, sse } from "../support/events.js";
+import {
+  asAscii,
+  frame,
+  longStream,
+  manyCitations,
+  manyItems,
+  mcpCall,
+  recordings,
+  responseEvents,
+  sse,
+} from "../support/events.js";
 import { ms, race, table, times, verdict } from "./measure.js";
 
 const inPieces = (bytes, size) =>
@@ -81,10 +92,19 @@ const long = Buffer.from(sse(longStream(5000)));
 assert.equal((await readers["final()"]([long])).text, (await readers.openai([long])).output_text);
 const size = `${(long.length / 1e6).toFixed(2)} MB`;
 await compare(`5,000 deltas (${size}) in 16 KiB chunks`, [inPieces(long, 16 << 10)], {
-  "final()": { most: 0.5 },
+  "final()": { most: 0.35 },
   "text()": { most: 0.5 },
   "every event": { most: 1.5, least: 10 },
 });
+const withIds = longStream(5000).map((event) => ({ ...event, event_id: `evt_${randomUUID()}` }));
+for (const [kind, wire] of [
+  ["`\\u` escapes", asAscii(String(long))],
+  ["a changing `event_id`", sse(withIds)],
+]) {
+  await compare(`The same with ${kind}`, [inPieces(Buffer.from(wire), 16 << 10)], {
+    "final()": { most: 0.35 },
+  });
+}
 await compare("5,000 deltas, one event a chunk", [byEvent(long)], {
   "final()": { least: 6 },
   "text()": { least: 6 },
@@ -103,6 +123,7 @@ if (recordings) {
   await compare(
     `${title}, in 16 KiB chunks`,
     readable.map((bytes) => inPieces(bytes, 16 << 10)),
+    { "final()": { most: 0.8 }, "text()": { most: 0.8 }, "every event": { most: 1.4 } },
   );
   await compare(`${title}, one event a chunk`, readable.map(byEvent));
 } else {
@@ -111,14 +132,17 @@ if (recordings) {
 
 const oneEvent = (length) =>
   inPieces(Buffer.from(frame(responseEvents([mcpCall({ output: "x".repeat(length) })]).at(-1))), 1024);
-const deltas = (length) => inPieces(Buffer.from(sse(longStream(length))), 16 << 10);
+const tenfold = (events) =>
+  [5000, 50_000].map((count) => inPieces(Buffer.from(sse(events(count))), 16 << 10));
 const growth = [];
 for (const [name, read, small, large] of [
-  ["`final()`, 5,000 and 50,000 deltas", readers["final()"], deltas(5000), deltas(50_000)],
-  ["`snapshots()`, 5,000 and 50,000 deltas", readers["snapshots()"], deltas(5000), deltas(50_000)],
+  ["`final()`, 5,000 and 50,000 deltas", readers["final()"], ...tenfold(longStream)],
+  ["`snapshots()`, 5,000 and 50,000 deltas", readers["snapshots()"], ...tenfold(longStream)],
+  ["The same, with a call and a message every 50", readers["snapshots()"], ...tenfold(manyItems)],
+  ["The same, with a citation every 50", readers["snapshots()"], ...tenfold(manyCitations)],
   ["One event of 2 MB and of 20 MB, in 1 KiB chunks", readers["final()"], oneEvent(2e6), oneEvent(20e6)],
 ]) {
-  const took = await race({ small: () => read(small), large: () => read(large) }, { rounds: 7, warmUps: 1 });
+  const took = await race({ small: () => read(small), large: () => read(large) }, { rounds: 11, warmUps: 3 });
   growth.push([name, ms(took.small), ms(took.large), times(took.large / took.small)]);
 }
 table("Growth at ten times the length", ["Stream", "Short", "Long", "Ratio"], growth);

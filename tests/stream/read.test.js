@@ -3,9 +3,12 @@ import { readStream, StreamError } from "mcpwire/stream";
 import { describe, expect, test } from "vitest";
 import { initSync } from "../../dist/generated/stream.js";
 import {
+  asAscii,
   chunked,
   frame,
   longStream,
+  manyCitations,
+  manyItems,
   mcpCall,
   message,
   recordings,
@@ -282,6 +285,45 @@ test("snapshots follow a call's arguments, and a final text that differs is a wa
     text: "Final",
     warnings: expect.arrayContaining([expect.stringContaining("differs")]),
   });
+});
+
+test.each([
+  ["items", manyItems(500)],
+  ["citations", manyCitations(500)],
+  [
+    "two messages that take turns",
+    [0, 1, 0, 1, 0]
+      .map((output_index) => ({
+        type: "response.output_text.delta",
+        output_index,
+        delta: `<${output_index}>`,
+      }))
+      .concat({ type: "response.completed" }),
+  ],
+])("with many %s, each snapshot is the whole one, and shares what has not changed", async (_, events) => {
+  for (const size of [150, 5000]) {
+    const run = readStream(chunked(sse(events), size));
+    let last;
+    for await (const snapshot of run.snapshots()) {
+      expect(JSON.stringify(snapshot)).toBe(JSON.stringify(run.snapshot()));
+      for (const list of ["output", "mcp_calls"]) {
+        const copied = (old, index) =>
+          old !== snapshot[list][index] && JSON.stringify(old) === JSON.stringify(snapshot[list][index]);
+        expect(last?.[list].filter(copied) ?? []).toEqual([]);
+      }
+      last = snapshot;
+    }
+  }
+});
+
+test("deltas with escapes or ids read as plain ones do, and only a session's repeats are dropped", async () => {
+  const deltas = ["é", "😀", "\ud83d", "\ude00", "\b\f", "\\ud83d", "end"];
+  const events = (type, ids) =>
+    deltas.map((delta, index) => ({ type, event_id: ids[index], item_id: "m", delta }));
+  const ids = ["a", "b", "c", "d", "e", "b", "g"];
+  const textOf = async (type) => (await read(asAscii(sse(events(type, ids))))).text;
+  expect(await textOf("response.output_text.delta")).toBe(deltas.join(""));
+  expect(await textOf("agent.session.turn.output_text.delta")).toBe(deltas.toSpliced(5, 1).join(""));
 });
 
 describe("HTTP replies", () => {

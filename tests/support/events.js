@@ -126,3 +126,26 @@ export function summary({ status, text, tool_lists, mcp_calls, pending_approvals
     pending_approvals: pending_approvals.map(({ id }) => id),
   };
 }
+
+/** `count` deltas in all, with a call and a new message after every 50. */
+export function manyItems(count) {
+  const pair = (index) => [mcpCall({ id: `mcp_${index}` }), message(" word".repeat(50), `msg_${index}`)];
+  return responseEvents(Array.from({ length: count / 50 }, (_, index) => pair(index)).flat());
+}
+
+/** One message of `count` deltas, with a citation after every 50. */
+export function manyCitations(count) {
+  const annotation = { type: "url_citation", url: "https://example.com/a", start_index: 0, end_index: 1 };
+  return longStream(count).flatMap((event, index) =>
+    event.delta && index % 50 === 0
+      ? [
+          event,
+          { type: "response.output_text.annotation.added", output_index: 0, content_index: 0, annotation },
+        ]
+      : [event],
+  );
+}
+
+/** As Python's `json.dumps` writes it. */
+export const asAscii = (wire) =>
+  wire.replace(/[^\n -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);

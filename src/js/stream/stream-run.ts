@@ -36,7 +36,8 @@ export class StreamRun implements Run {
   /** Ends the wait for a reply, or for a person, that is no longer wanted. */
   #interrupt: (() => void) | undefined;
   #networkError: unknown;
-  #end: { snapshot: Snapshot; thrown?: { error: unknown } } | undefined;
+  /** The snapshot is parsed when it is first asked for, which a reader of events or text may never do. */
+  #end: { snapshot: Snapshot | string; thrown?: { error: unknown } } | undefined;
 
   constructor(replies: Replies, limits: Limits, signal?: AbortSignal) {
     this.#replies = replies;
@@ -61,13 +62,15 @@ export class StreamRun implements Run {
   }
 
   snapshot(): Snapshot {
-    return this.#end?.snapshot ?? JSON.parse(this.#core().snapshot());
+    if (!this.#end) return JSON.parse(this.#core().snapshot());
+    if (typeof this.#end.snapshot === "string") this.#end.snapshot = JSON.parse(this.#end.snapshot);
+    return this.#end.snapshot as Snapshot;
   }
 
   async final(): Promise<Snapshot> {
     while (!this.#end) await this.#read();
     if (this.#end.thrown) throw this.#end.thrown.error;
-    return this.#end.snapshot;
+    return this.snapshot();
   }
 
   #core(): Reader {
@@ -190,11 +193,10 @@ export class StreamRun implements Run {
     this.#replies.close(reader);
     if (isEarly) reader.cancel(this.#signal?.aborted === true);
     else this.#collect(reader);
-    const snapshot: Snapshot = JSON.parse(reader.snapshot());
-    if (reader.hasFailed() || (isEarly && snapshot.status === "cancelled")) {
-      thrown ??= { error: new StreamError(snapshot, { cause: this.#networkError }) };
+    this.#end = { snapshot: reader.snapshot(), thrown };
+    if (reader.hasFailed() || (isEarly && this.snapshot().status === "cancelled")) {
+      this.#end.thrown ??= { error: new StreamError(this.snapshot(), { cause: this.#networkError }) };
     }
-    this.#end = { snapshot, thrown };
     reader.free();
     this.#feed?.cancel();
     this.#signal?.removeEventListener("abort", this.#abort);

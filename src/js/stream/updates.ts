@@ -3,16 +3,50 @@
 import type { Snapshot } from "./types.js";
 
 type Path = (string | number)[];
-type Update = { snapshot: Snapshot } | { append: string; paths: Path[] };
+type Node = Record<string | number, unknown>;
 
-export function applyUpdate(last: Snapshot | undefined, json: string): Snapshot {
-  const update: Update = JSON.parse(json);
-  if ("snapshot" in update) return update.snapshot;
-  return update.paths.reduce<unknown>((node, path) => append(node, path, update.append), last) as Snapshot;
+const LISTS = ["output", "tool_lists", "mcp_calls"] as const;
+
+interface Update {
+  grow: [Path, string | unknown[]][];
+  kept: Record<(typeof LISTS)[number], number> & { text: boolean };
+  tail?: Snapshot;
 }
 
-function append(node: unknown, [key, ...rest]: Path, text: string): unknown {
-  if (key === undefined) return node + text;
-  const child = append((node as Record<string | number, unknown>)[key], rest, text);
-  return Array.isArray(node) ? node.with(Number(key), child) : { ...(node as object), [key]: child };
+export function applyUpdate(last: Snapshot | undefined, json: string): Snapshot {
+  const { grow, kept, tail }: Update = JSON.parse(json);
+  const old = grow.reduce<unknown>((node, [path, more]) => grown(node, path, more), last) as Snapshot;
+  if (!tail || !last) return tail ?? old;
+  const lists = LISTS.map((name) => {
+    const [before, after] = [old[name].slice(0, kept[name]), old[name].slice(kept[name])];
+    const same = shared(after, tail[name]);
+    return [name, same === after ? old[name] : (before as unknown[]).concat(same)];
+  });
+  const text = kept.text ? old.text + tail.text : tail.text;
+  const { pending_approvals, error, usage, warnings } = tail;
+  const small = Object.entries({ pending_approvals, error, usage, warnings }).map(([name, value]) => [
+    name,
+    shared(old[name as keyof Snapshot], value),
+  ]);
+  return { ...tail, ...Object.fromEntries([...lists, ...small]), text };
+}
+
+function grown(node: unknown, [key, ...rest]: Path, more: unknown): unknown {
+  if (key === undefined) return (node as unknown[]).concat(more);
+  const child = grown((node as Node)[key], rest, more);
+  return Array.isArray(node) ? node.with(Number(key), child) : { ...(node as Node), [key]: child };
+}
+
+/** `next`, with each part that equals its place in `old` replaced by that one. */
+function shared(old: unknown, next: unknown): unknown {
+  const areAlike =
+    typeof old === "object" && typeof next === "object" && Array.isArray(old) === Array.isArray(next);
+  if (!areAlike || !old || !next) return next;
+  const keys = Object.keys(next);
+  let isSame = Array.isArray(old) ? old.length === keys.length : Object.keys(old).length === keys.length;
+  for (const key of keys) {
+    if (Object.hasOwn(old, key)) (next as Node)[key] = shared((old as Node)[key], (next as Node)[key]);
+    isSame &&= (next as Node)[key] === (old as Node)[key];
+  }
+  return isSame ? old : next;
 }

@@ -1,6 +1,6 @@
 //! The Agents format: a session's live events, of which one root turn is followed.
 
-use super::interface::{EventOutcome, StreamFormat};
+use super::interface::StreamFormat;
 use crate::json::{Fields, Json, Raw, object};
 use crate::stream::approvals::approval;
 use crate::stream::failure::{Failure, Fault};
@@ -9,9 +9,6 @@ use crate::stream::ids::Ids;
 use crate::stream::next_turn::{Decision, NextTurn};
 use crate::stream::output::Item;
 use crate::stream::reply::{Phase, Reply, Status};
-
-/// At least as many as the official SDK remembers.
-const REMEMBERED_EVENTS: usize = 1024;
 
 #[derive(Default)]
 pub struct Agents {
@@ -22,23 +19,12 @@ pub struct Agents {
     /// Approvals that this run has answered. The session lists them until it has acted on them.
     answered: Ids,
     has_ended_turn: bool,
-    /// The ids of the latest events, and of those before them.
-    seen: [Ids; 2],
 }
 
 impl StreamFormat for Agents {
-    fn read_event(
-        &mut self,
-        kind: &str,
-        event: &Fields,
-        reply: &mut Reply,
-    ) -> Option<EventOutcome> {
-        // A session's errors and newer events lack its prefix, and are repeated like the rest.
-        if !kind.starts_with("response.") && !self.is_new(event) {
-            return Some(EventOutcome::Repeated);
-        }
+    fn read_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) -> Option<()> {
         self.apply(kind.strip_prefix("agent.session.")?, event, reply);
-        Some(EventOutcome::Read)
+        Some(())
     }
 
     fn read_body(session: &Fields, reply: &mut Reply) -> bool {
@@ -76,19 +62,6 @@ impl StreamFormat for Agents {
 }
 
 impl Agents {
-    /// Whether this is the first time that the event arrives.
-    fn is_new(&mut self, event: &Fields) -> bool {
-        let Some(id) = event.get("event_id").str() else { return true };
-        if self.seen.iter().any(|seen| seen.contains(&id)) {
-            return false;
-        }
-        if self.seen[0].len() == REMEMBERED_EVENTS {
-            self.seen[1] = std::mem::take(&mut self.seen[0]);
-        }
-        self.seen[0].add(&id);
-        true
-    }
-
     fn apply(&mut self, kind: &str, event: &Fields, reply: &mut Reply) {
         if reply.session_id.is_none() {
             reply.session_id =

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::interface::{EventOutcome, StreamFormat};
+use super::interface::StreamFormat;
 use crate::json::{Fields, Json, Raw, object};
+use crate::stream::changes::{Channel, Destination};
 use crate::stream::failure::{Failure, content_text};
 use crate::stream::mcp_item::{McpItem, tool_list};
 use crate::stream::next_turn::{NextTurn, as_items};
-use crate::stream::output::{Channel, Destination, Item};
+use crate::stream::output::Item;
 use crate::stream::reply::{Phase, Reply, Status};
 
 static TEXT: Channel = Channel { item: "text", part: None, field: "text" };
@@ -28,12 +29,7 @@ struct Block {
 }
 
 impl StreamFormat for Anthropic {
-    fn read_event(
-        &mut self,
-        kind: &str,
-        event: &Fields,
-        reply: &mut Reply,
-    ) -> Option<EventOutcome> {
+    fn read_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) -> Option<()> {
         // After its end, a reply can only go on by starting another message.
         if reply.phase != Phase::Open && kind != "message_start" {
             return None;
@@ -73,7 +69,7 @@ impl StreamFormat for Anthropic {
             "message_stop" => settle(&self.stop_reason, reply),
             _ => return None,
         }
-        Some(EventOutcome::Read)
+        Some(())
     }
 
     fn read_body(message: &Fields, reply: &mut Reply) -> bool {

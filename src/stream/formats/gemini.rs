@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::interface::{EventOutcome, StreamFormat};
+use super::interface::StreamFormat;
 use crate::json::{Fields, Json, Raw, object};
+use crate::stream::changes::{Channel, Destination};
 use crate::stream::failure::{Failure, content_text};
 use crate::stream::mcp_item::McpItem;
 use crate::stream::next_turn::NextTurn;
-use crate::stream::output::{Channel, Destination, Item};
+use crate::stream::output::Item;
 use crate::stream::reply::{Phase, Reply, Status};
 
 static TEXT: Channel =
@@ -28,12 +29,7 @@ struct Step {
 }
 
 impl StreamFormat for Gemini {
-    fn read_event(
-        &mut self,
-        kind: &str,
-        event: &Fields,
-        reply: &mut Reply,
-    ) -> Option<EventOutcome> {
+    fn read_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) -> Option<()> {
         if reply.phase != Phase::Open {
             return None;
         }
@@ -52,7 +48,7 @@ impl StreamFormat for Gemini {
             }
             _ => return None,
         }
-        Some(EventOutcome::Read)
+        Some(())
     }
 
     fn read_body(interaction: &Fields, reply: &mut Reply) -> bool {

@@ -8,17 +8,10 @@ use crate::stream::next_turn::NextTurn;
 use crate::stream::output::Item;
 use crate::stream::reply::Reply;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum EventOutcome {
-    Read,
-    /// It arrived before, and the caller must not see it twice.
-    Repeated,
-}
-
 /// A value holds what the format remembers between the events of one run.
 pub trait StreamFormat: Default {
-    fn read_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply)
-    -> Option<EventOutcome>;
+    /// None if the event is not this format's.
+    fn read_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) -> Option<()>;
 
     /// Reads a reply that is one JSON document. False if it is not this format's.
     fn read_body(body: &Fields, reply: &mut Reply) -> bool;

@@ -13,7 +13,6 @@ use super::next_turn::NextTurn;
 use super::output::Item;
 use super::reply::Reply;
 use crate::json::{Fields, Json, Raw};
-pub use interface::EventOutcome;
 use interface::StreamFormat;
 
 macro_rules! formats {
@@ -33,7 +32,7 @@ macro_rules! formats {
                 kind: &str,
                 event: &Fields,
                 reply: &mut Reply,
-            ) -> Option<EventOutcome> {
+            ) -> Option<()> {
                 match self { $(Self::$name(format) => format.read_event(kind, event, reply),)+ }
             }
 

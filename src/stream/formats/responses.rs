@@ -3,15 +3,15 @@
 //! Items are followed by `output_index`, the one thing that holds on every provider: ids can change
 //! on each event, and an index can be used twice.
 
-use super::interface::{EventOutcome, StreamFormat};
+use super::interface::StreamFormat;
 use crate::json::{Fields, Json, Raw, object};
 use crate::scrub::split_around;
 use crate::stream::approvals::pending_approvals;
 use crate::stream::failure::{Failure, stated_or};
-use crate::stream::field_event::{FieldEvent, REFUSAL, TEXT};
+use crate::stream::field_event::{ANNOTATIONS, FieldEvent, REFUSAL, TEXT};
 use crate::stream::mcp_item::{McpItem, error_of, tool_list};
 use crate::stream::next_turn::{Decision, NextTurn, as_items};
-use crate::stream::output::{Item, part_of};
+use crate::stream::output::Item;
 use crate::stream::reply::{Phase, Reply, Status};
 
 #[derive(Default)]
@@ -21,18 +21,13 @@ pub struct Responses {
 }
 
 impl StreamFormat for Responses {
-    fn read_event(
-        &mut self,
-        kind: &str,
-        event: &Fields,
-        reply: &mut Reply,
-    ) -> Option<EventOutcome> {
+    fn read_event(&mut self, kind: &str, event: &Fields, reply: &mut Reply) -> Option<()> {
         let kind = kind.strip_prefix("response.")?;
         // After its terminal event, a reply can only go on by starting another response.
         if reply.phase == Phase::Open || reply.error.is_some() || kind == "created" {
             self.apply(kind, event, reply);
         }
-        Some(EventOutcome::Read)
+        Some(())
     }
 
     fn read_body(response: &Fields, reply: &mut Reply) -> bool {
@@ -75,9 +70,9 @@ impl Responses {
             "created" => {
                 self.slots.clear();
                 reply.restart();
-                reply.set_id(event.get("response").get("id"));
+                reply.set_id(id_in(event));
             }
-            "queued" | "in_progress" => reply.set_id(event.get("response").get("id")),
+            "queued" | "in_progress" => reply.set_id(id_in(event)),
             "completed" | "done" | "failed" | "incomplete" | "cancelled" => {
                 finish(&event.get("response").fields(), kind, reply)
             }
@@ -87,15 +82,9 @@ impl Responses {
             "content_part.added" | "content_part.done" => self.part(event, reply),
             "output_text.annotation.added" => {
                 let part = reply.index(event, "content_index").unwrap_or(0);
-                if let Some(item) = self
-                    .open_item(event, "message", reply)
-                    .and_then(|position| reply.output.annotate(position))
-                {
-                    let annotation = Json::from(event.get("annotation")).into_owned();
-                    part_of(item, "content", "output_text", part)
-                        .field("annotations")
-                        .items_mut()
-                        .push(annotation);
+                if let Some(position) = self.open_item(event, "message", reply) {
+                    let to = reply.output.destination(position, &ANNOTATIONS, part);
+                    reply.output.add_to_list(to, Json::from(event.get("annotation")).into_owned());
                 }
             }
             "mcp_call.completed" | "mcp_call.failed" | "mcp_list_tools.failed" => {
@@ -195,6 +184,11 @@ impl Responses {
         let to = reply.output.destination(position, channel, index);
         reply.output.finish_field(to, &part.string(channel.field));
     }
+}
+
+/// The id comes first, and the rest of the response repeats the whole request.
+fn id_in<'a>(event: &Fields<'a>) -> Raw<'a> {
+    event.get("response").entries().find(|(key, _)| key == "id").map_or(Raw::NULL, |(_, id)| id)
 }
 
 /// Reads a finished response, from a terminal event or a JSON body.
