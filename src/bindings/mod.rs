@@ -9,6 +9,8 @@ mod cli;
 mod config;
 #[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
 mod host;
+#[cfg(any(feature = "config", feature = "worker", feature = "cli", feature = "source"))]
+mod hosts;
 #[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
 mod job;
 #[cfg(feature = "cli")]

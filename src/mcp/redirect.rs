@@ -2,6 +2,8 @@
 
 use url::Url;
 
+use crate::config::parse_url;
+
 use crate::http::{Host, Request, Response};
 
 /// Fetches, and follows one 307 or 308 that adds or removes a final slash. Any other is returned.
@@ -17,7 +19,7 @@ pub fn slash_target(url: &str, response: &Response) -> Option<String> {
     if !matches!(response.status, 307 | 308) {
         return None;
     }
-    let mut own = Url::parse(url).ok()?;
+    let mut own = parse_url(url).ok()?;
     let named = own.join(response.headers.get("location")?).ok()?;
     let adds_slash = |from: &Url, to: &Url| to.path().strip_suffix('/') == Some(from.path());
     // Behind a proxy that ends TLS, a server believes that its own scheme is http.

@@ -278,3 +278,15 @@ describe("fix", () => {
     expect(fix(text)).toMatchObject({ ok: false, text });
   });
 });
+
+test.each([
+  ["https://bücher.example.com/mcp", []],
+  ["https://xn--bcher-kva.example.com/mcp", []],
+  ["https://b%C3%BCcher.example.com/mcp", []],
+  ["https://ｌｏｃａｌｈｏｓｔ/mcp", ["unreachable-url"]],
+  ["https://127。0。0。1/mcp", ["unreachable-url"]],
+  ["https://a\u200db.example.com/mcp", ["invalid-url"]],
+])("the international host of %s is judged as it would be dialled", (server_url, codes) => {
+  const { diagnostics } = check({ type: "mcp", server_label: "a", server_url, require_approval: "never" });
+  expect(diagnostics.map(({ code }) => code)).toEqual(codes);
+});

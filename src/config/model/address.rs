@@ -1,8 +1,9 @@
 //! What a URL says about who can reach it, and which of its parts may be secret.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
+use std::sync::OnceLock;
 
-use url::{Host, Url};
+use url::{Host, ParseError, Url};
 
 use super::secret::{is_secret_name, looks_like_key};
 
@@ -11,6 +12,14 @@ pub enum Reach {
     Loopback,
     Private,
     Public,
+}
+
+static ASCII_FORM: OnceLock<fn(&str) -> Option<String>> = OnceLock::new();
+
+/// Takes the function that writes a URL's international host in ASCII. Without it, such a URL is
+/// refused. Unicode's tables are a large download, and every JavaScript runtime has its own.
+pub fn use_ascii_form(ascii_form: fn(&str) -> Option<String>) {
+    _ = ASCII_FORM.set(ascii_form);
 }
 
 /// Parses an `http` or `https` URL. The error completes "The URL …" and never quotes it.
@@ -29,7 +38,14 @@ pub fn parse(text: &str) -> Result<Url, String> {
         Some((scheme, _)) if !["http", "https"].contains(&scheme.to_ascii_lowercase().as_str()) => {
             Err("must use `https` or `http`".into())
         }
-        Some(_) => Url::parse(text).map_err(|error| format!("is not valid: {error}")),
+        Some(_) => Url::parse(text)
+            .or_else(|error| match (error, ASCII_FORM.get()) {
+                (ParseError::IdnaError, Some(ascii_form)) => {
+                    Url::parse(&ascii_form(text).ok_or(error)?)
+                }
+                _ => Err(error),
+            })
+            .map_err(|error| format!("is not valid: {error}")),
     }
 }
 
