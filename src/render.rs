@@ -131,7 +131,7 @@ pub fn rules_page() -> String {
     page
 }
 
-/// The rows of the table of limits in `docs/relay.md`.
+/// The rows of the table of limits in `docs/limits.md`.
 pub fn limits_table() -> String {
     let limits =
         schema::RELAY["properties"]["limits"]["properties"].as_object().into_iter().flatten();

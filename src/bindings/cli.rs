@@ -83,6 +83,7 @@ pub fn generated() -> String {
     json!({
         "schemas": schemas,
         "types": schema::named_types(),
+        "stored": schema::stored(),
         "rules": render::rules_page(),
         "limits": render::limits_table(),
     })

@@ -21,7 +21,7 @@ pub mod source;
 pub use build::{BuildOptions, Built, build, entry_for, read_server};
 pub use check::{Checked, Fixed, check, check_connection, fix, read_relay};
 pub use convert::{ConvertOptions, Converted, Servers, convert, read_servers};
-pub use model::address::{Reach, parse as parse_url, reach, secret_parts};
+pub use model::address::{Reach, parse as parse_url, reach, secret_parts, use_ascii_form};
 pub(crate) use model::quoted;
 pub use model::{
     Access, AllowedTools, Approval, CheckOptions, Diagnostic, Drift, Env, Listings, Lock, McpTool,
@@ -34,6 +34,6 @@ pub use redact::{conceal, is_plain_segment, redact, redact_url};
 
 /// JSON Schemas, generated from the config types.
 pub mod schema {
-    pub use super::dialects::document;
+    pub use super::dialects::{document, stored};
     pub use super::read::schema::{RELAY, SERVER, named_types};
 }

@@ -181,3 +181,9 @@ fn a_managed_agents_toolset_is_never_read_wider_than_it_is() {
     assert_eq!(to("azure", Value::Null, off.clone()), None);
     assert_eq!(to("anthropic-agents", Value::Null, off.clone()).unwrap()["configs"], off);
 }
+
+#[test]
+fn the_stored_schemas_are_those_of_the_types() {
+    let stored = include_str!("../../src/config/read/schemas.json");
+    assert!(stored == mcpwire::config::schema::stored(), "They are stale. Run `npm run docs`.");
+}

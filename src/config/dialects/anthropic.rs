@@ -35,7 +35,7 @@ static TOOLSET: LazyLock<Value> =
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(!default, deny_unknown_fields)]
-struct UrlServer {
+pub(super) struct UrlServer {
     /// The server's name, which its toolset repeats.
     name: String,
     /// The public `https` URL of the MCP endpoint.

@@ -31,7 +31,7 @@ static TOOLSET: LazyLock<Value> =
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(!default, deny_unknown_fields)]
-struct AgentServer {
+pub(super) struct AgentServer {
     /// The server's name, which its toolset repeats.
     name: String,
     /// The public URL of the MCP endpoint.
@@ -43,7 +43,7 @@ struct AgentServer {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(!default)]
-struct AgentToolset {
+pub(super) struct AgentToolset {
     /// The `name` of an entry in `mcp_servers`.
     mcp_server_name: String,
     /// The settings of every tool that `configs` does not name.

@@ -1,9 +1,11 @@
-//! The JSON Schema of a whole file for each target, which the package ships for editors.
+//! The JSON Schemas that are written out: of a whole file for editors, and of each type for the wasm.
 
 use serde_json::{Value, json};
 
+use super::anthropic::UrlServer;
+use super::anthropic_agents::{AgentServer, AgentToolset};
 use super::families::dialect_of;
-use crate::config::model::{Support, Target};
+use crate::config::model::{RelayConfig, Server, Support, Target, Toolset};
 use crate::config::read::schema;
 
 /// The schema of a file for `target`: one entry, a list of entries or a whole request.
@@ -27,6 +29,20 @@ pub fn document(target: Target) -> Value {
         "definitions": { "entry": entry },
     });
     titled(target, schema)
+}
+
+/// The text of `read/schemas.json`, with a line for each type that is read against its schema.
+pub fn stored() -> String {
+    let schemas = [
+        schema::to_store::<Server>(),
+        schema::to_store::<RelayConfig>(),
+        schema::to_store::<UrlServer>(),
+        schema::to_store::<Toolset>(),
+        schema::to_store::<AgentServer>(),
+        schema::to_store::<AgentToolset>(),
+    ];
+    let lines = schemas.map(|(name, schema)| format!("\"{name}\":{schema}"));
+    format!("{{\n{}\n}}\n", lines.join(",\n"))
 }
 
 /// `check` reads a few unsupported fields so that a rule can explain them. An editor should not offer them.

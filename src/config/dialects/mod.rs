@@ -17,7 +17,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::detect::detect;
 use self::families::dialect_of;
-pub use self::file_schema::document;
+pub use self::file_schema::{document, stored};
 use crate::config::model::{Document, Entry, Layout, Report, Target, child};
 use crate::config::read::rules::invalid_value;
 use crate::config::read::{Shape, find_tools, is_config, is_whole_request};
