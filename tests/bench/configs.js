@@ -31,7 +31,7 @@ for (const [kind, label] of [
   const took = await race(Object.fromEntries(contenders));
   const targets = {
     5: verdict("under 1.6 ms", took.ours5 < 1.6),
-    200: "",
+    200: verdict("at most 4×", took.ours200 / took.peer200 <= 4),
     2000: `${times(took.ours2000 / took.ours200)} the time of 200`,
   };
   rows.push(

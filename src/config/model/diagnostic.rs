@@ -54,6 +54,43 @@ impl Diagnostic {
 }
 
 /// Extends a JSON Pointer (RFC 6901) by one key or index.
-pub fn child(path: &str, key: impl ToString) -> String {
-    format!("{path}/{}", key.to_string().replace('~', "~0").replace('/', "~1"))
+pub fn child(path: &str, step: impl Step) -> String {
+    let mut extended = String::with_capacity(path.len() + 24);
+    extended.push_str(path);
+    step.add_to(&mut extended);
+    extended
+}
+
+/// A key or an index. Paths are made for every value that is checked, and `format!` is slow.
+pub trait Step {
+    fn add_to(&self, path: &mut String);
+}
+
+impl Step for str {
+    fn add_to(&self, path: &mut String) {
+        path.push('/');
+        if self.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
+            path.push_str(&self.replace('~', "~0").replace('/', "~1"));
+        } else {
+            path.push_str(self);
+        }
+    }
+}
+
+impl Step for String {
+    fn add_to(&self, path: &mut String) {
+        self.as_str().add_to(path);
+    }
+}
+
+impl Step for usize {
+    fn add_to(&self, path: &mut String) {
+        self.to_string().as_str().add_to(path);
+    }
+}
+
+impl<T: Step + ?Sized> Step for &T {
+    fn add_to(&self, path: &mut String) {
+        T::add_to(self, path);
+    }
 }

@@ -1,5 +1,6 @@
 //! A server as some config wrote it, with the way back to each field's place in that config.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use url::Url;
@@ -28,6 +29,17 @@ pub struct Entry {
     pub toolset: Option<Toolset>,
     /// A desktop client's `oauth`, or what keeps the relay from using it.
     pub desktop_oauth: Option<Result<OAuth, String>>,
+    pub parsed_url: ParsedUrl,
+}
+
+/// Half a dozen rules ask for the URL. Its text is kept too, since a conversion may change it.
+#[derive(Clone, Default)]
+pub struct ParsedUrl(OnceCell<(String, Option<Rc<Url>>)>);
+
+impl std::fmt::Debug for ParsedUrl {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,18 +67,17 @@ pub enum ToolList {
 pub struct NamedTool<'a> {
     pub list: ToolList,
     pub name: &'a str,
-    /// Shared, since a path for each tool would repeat a long key as many times.
-    list_path: Rc<str>,
+    /// Its path is made only for a finding, since each would repeat a long key.
+    entry: &'a Entry,
+    /// The field that has its list, and the way from there to the list.
+    place: (&'static str, &'static str),
     index: usize,
 }
 
 impl NamedTool<'_> {
     pub fn path(&self) -> String {
-        if self.list_path.ends_with("/configs") {
-            child(&self.list_path, self.name)
-        } else {
-            child(&self.list_path, self.index)
-        }
+        let list = self.entry.at(self.place.0) + self.place.1;
+        if list.ends_with("/configs") { child(&list, self.name) } else { child(&list, self.index) }
     }
 }
 
@@ -98,7 +109,7 @@ impl Entry {
             (Layout::Anthropic(_), "server_url") => "url",
             _ => field,
         };
-        format!("{}/{key}", self.path)
+        [&self.path, "/", key].concat()
     }
 
     pub fn at_place(&self, (field, key): Place<'_>) -> String {
@@ -106,45 +117,39 @@ impl Entry {
     }
 
     /// The URL, if it is written out and valid.
-    pub fn url(&self) -> Option<Url> {
-        address::parse(self.server.server_url.as_ref()?.literal()?).ok()
+    pub fn url(&self) -> Option<Rc<Url>> {
+        let text = self.server.server_url.as_ref()?.literal()?;
+        let parse = || address::parse(text).ok().map(Rc::new);
+        let (first, url) = self.parsed_url.0.get_or_init(|| (text.to_owned(), parse()));
+        if first == text { url.clone() } else { parse() }
     }
 
-    pub fn named_tools(&self) -> Vec<NamedTool<'_>> {
-        let mut lists = Vec::new();
-        let (allowed, approval) = (self.at("allowed_tools"), self.at("require_approval"));
+    pub fn named_tools<'a>(&'a self) -> Vec<NamedTool<'a>> {
+        let mut named = Vec::new();
+        let mut add = |list, names: Option<&'a Vec<String>>, place| {
+            for (index, name) in names.map_or(&[][..], Vec::as_slice).iter().enumerate() {
+                named.push(NamedTool { list, name, entry: self, place, index });
+            }
+        };
         match &self.server.allowed_tools {
             Some(AllowedTools::Names(names)) => {
-                lists.push((ToolList::Allowed, Some(names), allowed.clone()))
+                add(ToolList::Allowed, Some(names), ("allowed_tools", ""))
             }
             Some(AllowedTools::Filter(filter)) => {
-                lists.push((
-                    ToolList::Allowed,
-                    filter.tool_names.as_ref(),
-                    format!("{allowed}/tool_names"),
-                ));
+                add(ToolList::Allowed, filter.tool_names.as_ref(), ("allowed_tools", "/tool_names"))
             }
             None => {}
         }
         if let Some(Approval::PerTool(per_tool)) = &self.server.require_approval {
-            for (list, key, filter) in [
-                (ToolList::Always, "always", &per_tool.always),
-                (ToolList::Never, "never", &per_tool.never),
+            for (list, inside, filter) in [
+                (ToolList::Always, "/always/tool_names", &per_tool.always),
+                (ToolList::Never, "/never/tool_names", &per_tool.never),
             ] {
                 let names = filter.as_ref().and_then(|filter| filter.tool_names.as_ref());
-                lists.push((list, names, format!("{approval}/{key}/tool_names")));
+                add(list, names, ("require_approval", inside));
             }
         }
-        lists.push((ToolList::Denied, Some(&self.denied), allowed));
-        let named = lists.into_iter().flat_map(|(list, names, path)| {
-            let path = Rc::<str>::from(path);
-            names.into_iter().flatten().enumerate().map(move |(index, name)| NamedTool {
-                list,
-                name,
-                list_path: path.clone(),
-                index,
-            })
-        });
-        named.collect()
+        add(ToolList::Denied, Some(&self.denied), ("allowed_tools", ""));
+        named
     }
 }

@@ -31,7 +31,7 @@ mod variable;
 pub use agents::{
     HTTP_FIELDS, STDIO_FIELDS, is_stdio_field, is_transport_field, session_environment,
 };
-pub use diagnostic::{Diagnostic, Edit, Fix, Range, Severity, child};
+pub use diagnostic::{Diagnostic, Edit, Fix, Range, Severity, Step, child};
 pub use document::Document;
 pub use entry::{Entry, Layout, NamedTool, ToolList};
 pub use limit::{Limit, listing_size};

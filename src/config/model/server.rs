@@ -138,6 +138,23 @@ impl Server {
         fields
     }
 
+    /// The keys of [`Self::fields`], without the work of writing their values.
+    pub fn given_fields(&self) -> Vec<&'static str> {
+        macro_rules! given {
+            ($($field:ident)*) => {{
+                // With no `..`, a new field cannot be forgotten here.
+                let Self { server_label: _, $($field),* } = self;
+                [("server_label", true), $((stringify!($field), $field.is_some())),*]
+            }};
+        }
+        let all = given!(
+            server_description server_url connector_id tunnel_id authorization oauth headers
+            allowed_tools require_approval defer_loading allowed_callers required connection_origin
+            credential_id request_metadata command args cwd env env_vars
+        );
+        all.iter().filter(|(_, is_given)| *is_given).map(|(field, _)| *field).collect()
+    }
+
     pub fn is_stdio(&self) -> bool {
         self.command.is_some()
     }

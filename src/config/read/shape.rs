@@ -48,11 +48,10 @@ impl Shape<'_> {
         if !schema.is_object() {
             return Some(compact::copy(value));
         }
-        let all = alternatives(schema);
-        let fitting: Vec<_> =
-            all.iter().copied().filter(|option| admits_type(option, value)).collect();
+        let mut fitting = alternatives(schema);
+        fitting.retain(|option| admits_type(option, value));
         let sound = match (value, fitting.as_slice()) {
-            (_, []) => self.wrong_type(value, &all, path),
+            (_, []) => self.wrong_type(value, &alternatives(schema), path),
             (Value::Object(_), _) if is_locked_definition(path) => Some(Map::new().into()),
             (Value::String(text), _) => self.string(text, &fitting, path),
             (Value::Object(fields), [only]) => Some(self.object(fields, only, path)),
@@ -90,8 +89,11 @@ impl Shape<'_> {
 
     fn string(&mut self, text: &str, options: &[&Value], path: &str) -> Option<Value> {
         let is_free = options.iter().any(|option| constants(option).next().is_none());
+        if is_free {
+            return Some(text.into());
+        }
         let allowed: Vec<_> = options.iter().flat_map(|option| constants(option)).collect();
-        if is_free || allowed.contains(&text) {
+        if allowed.contains(&text) {
             return Some(text.into());
         }
         let finding = self.report.error(
@@ -129,7 +131,7 @@ impl Shape<'_> {
         if items.is_empty() && schema["minItems"] == 1 {
             self.report.error(&invalid_value::RULE, path, "This list needs at least one item.");
         }
-        let item_schema = &schema["items"];
+        let item_schema = keyword(schema, "items");
         let sound = items.iter().enumerate().filter_map(|(index, item)| {
             // A stand-in keeps the later items at their indexes.
             self.sound_part(item, item_schema, &child(path, index))
@@ -160,7 +162,7 @@ impl Shape<'_> {
     }
 
     fn object(&mut self, fields: &Map<String, Value>, schema: &Value, path: &str) -> Value {
-        let properties = schema["properties"].as_object();
+        let properties = keyword(schema, "properties").as_object();
         if fields.is_empty() && schema["minProperties"] == 1 {
             let message = format!("Add at least one key. {}", list_keys(schema));
             self.report.error(&missing_key::RULE, path, message);
@@ -169,10 +171,11 @@ impl Shape<'_> {
         let mut respelt = Vec::new();
         for (key, value) in fields {
             // A whole header that was pasted as its name would put the secret in the path.
-            let holds_token = properties.is_none() && key.to_lowercase().contains("bearer ");
+            let holds_token =
+                properties.is_none() && key.contains(' ') && key.to_lowercase().contains("bearer ");
             let key_path = if holds_token { path.to_owned() } else { child(path, key) };
             let (name, field_schema) = match properties.map(|known| (known, known.get(key))) {
-                None => (key.as_str(), &schema["additionalProperties"]),
+                None => (key.as_str(), keyword(schema, "additionalProperties")),
                 Some((_, Some(field_schema))) => (key.as_str(), field_schema),
                 Some((known, None)) => {
                     let is_free =
@@ -193,7 +196,9 @@ impl Shape<'_> {
                     .map(|value| (name.to_owned(), value)),
             );
         }
-        for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        for name in
+            keyword(schema, "required").as_array().into_iter().flatten().filter_map(Value::as_str)
+        {
             if !fields.contains_key(name) && !respelt.contains(&name) {
                 self.report.mark_unreadable(&child(path, name));
                 let finding = self.report.error(
@@ -221,7 +226,8 @@ impl Shape<'_> {
         path: &str,
         is_free: impl Fn(&str) -> bool,
     ) -> Option<&'s str> {
-        let known: Vec<_> = schema["properties"].as_object()?.keys().map(String::as_str).collect();
+        let known: Vec<_> =
+            keyword(schema, "properties").as_object()?.keys().map(String::as_str).collect();
         let (target, shown) = (self.target, quoted(key));
         let (rule, meant, safe) = match guess(key, &known) {
             Guess::Respelt(meant) => (&misspelt_key::RULE, meant, true),
@@ -262,15 +268,32 @@ fn is_locked_definition(path: &str) -> bool {
 }
 
 fn list_keys(schema: &Value) -> String {
-    let keys = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+    let keys = keyword(schema, "properties").as_object().into_iter().flat_map(Map::keys);
     format!("The keys are {}.", keys.map(|key| quoted(key)).collect::<Vec<_>>().join(", "))
 }
 
 fn alternatives(schema: &Value) -> Vec<&Value> {
-    match schema.get("anyOf").or(schema.get("oneOf")).and_then(Value::as_array) {
-        Some(options) => options.iter().flat_map(alternatives).collect(),
-        None => vec![schema],
+    fn gather<'s>(schema: &'s Value, all: &mut Vec<&'s Value>) {
+        match keyword(schema, "anyOf").as_array().or_else(|| keyword(schema, "oneOf").as_array()) {
+            Some(options) => options.iter().for_each(|option| gather(option, all)),
+            None => all.push(schema),
+        }
     }
+    let mut all = Vec::new();
+    gather(schema, &mut all);
+    all
+}
+
+/// A schema has a handful of keys, and going through them is quicker than hashing one.
+fn keyword<'s>(schema: &'s Value, name: &str) -> &'s Value {
+    if let Value::Object(keywords) = schema {
+        for (key, value) in keywords {
+            if key == name {
+                return value;
+            }
+        }
+    }
+    &Value::Null
 }
 
 fn strings(value: &Value) -> impl Iterator<Item = &str> {
@@ -282,16 +305,17 @@ fn strings(value: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn types(schema: &Value) -> impl Iterator<Item = &str> {
-    strings(&schema["type"])
+    strings(keyword(schema, "type"))
 }
 
 fn constants(schema: &Value) -> impl Iterator<Item = &str> {
-    strings(&schema["enum"]).chain(strings(&schema["const"]))
+    strings(keyword(schema, "enum")).chain(strings(keyword(schema, "const")))
 }
 
 fn admits_type(schema: &Value, value: &Value) -> bool {
     let fits = |name| name == type_of(value) || (name == "number" && value.is_number());
-    schema.get("type").is_none() || types(schema).any(fits)
+    let stated = keyword(schema, "type");
+    stated.is_null() || strings(stated).any(fits)
 }
 
 fn stand_in(schema: &Value) -> Option<Value> {

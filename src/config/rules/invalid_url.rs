@@ -12,7 +12,9 @@ pub const RULE: Rule = Rule {
 
 pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     let Some(url) = entry.server.server_url.as_ref().and_then(Secret::literal) else { return };
-    if let Err(problem) = address::parse(url) {
+    if entry.url().is_none()
+        && let Err(problem) = address::parse(url)
+    {
         let finding = report.error(&RULE, &entry.at("server_url"), format!("The URL {problem}."));
         if !url.contains("://")
             && !url.starts_with(['/', '$'])

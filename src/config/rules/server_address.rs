@@ -44,10 +44,10 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
             report.error(&RULE, &entry.at("command"), "The command is empty.");
         }
         [only] => {
-            let is_stray = |field: &&String| {
+            let is_stray = |field: &&str| {
                 is_transport_field(field) && is_stdio_field(field) != (*only == "command")
             };
-            for field in server.fields().keys().filter(is_stray) {
+            for field in server.given_fields().into_iter().filter(is_stray) {
                 report
                     .error(&RULE, &entry.at(field), format!("`{field}` does not go with `{only}`."))
                     .on_key();

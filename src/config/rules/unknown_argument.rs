@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::config::model::arguments::{Arguments, Found};
 use crate::config::model::call_rule::{CallRule, PinnedArgument, steps_of};
 use crate::config::model::{
-    Change, Document, Report, Rule, Suggestions, Via, child, quoted, squash, squashes_to,
+    Change, Document, Report, Rule, Step, Suggestions, Via, child, quoted, squash, squashes_to,
 };
 use crate::json::folded;
 
@@ -120,6 +120,6 @@ fn declared<'a>(arguments: &mut Arguments<'a>, label: &'a str) -> Option<Declare
     Some(declared)
 }
 
-fn pointer(steps: impl IntoIterator<Item = impl ToString>) -> String {
+fn pointer(steps: impl IntoIterator<Item = impl Step>) -> String {
     steps.into_iter().fold(String::new(), |pointer, step| child(&pointer, step))
 }

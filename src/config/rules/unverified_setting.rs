@@ -1,4 +1,6 @@
-use crate::config::model::{Document, Entry, Report, Rule, Support, Target, Via};
+use crate::config::model::{
+    AllowedTools, Approval, Document, Entry, Report, Rule, Support, Target, Via,
+};
 
 pub const RULE: Rule = Rule {
     code: "unverified-setting",
@@ -14,18 +16,26 @@ pub const RULE: Rule = Rule {
 
 pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     let (server, target) = (&entry.server, document.target);
-    for (field, value) in server.fields() {
+    for field in server.given_fields() {
         // Managed Agents ask by each tool's name, which is read into such an object.
         let asks_by_filter = target.can_ask() && target != Target::AnthropicAgents;
-        let is_filter = value.is_object()
-            && (field == "allowed_tools" || (field == "require_approval" && asks_by_filter));
-        let (support, setting) = match field.as_str() {
+        let is_filter = match field {
+            "allowed_tools" => matches!(server.allowed_tools, Some(AllowedTools::Filter(_))),
+            "require_approval" => {
+                asks_by_filter && matches!(server.require_approval, Some(Approval::PerTool(_)))
+            }
+            _ => false,
+        };
+        let (support, setting) = match field {
+            _ if is_filter && target.filter_support() == Support::Yes => continue,
             _ if is_filter => (target.filter_support(), format!("an object in `{field}`")),
-            "require_approval" if target == Target::Oci && value != "never" => {
+            "require_approval"
+                if target == Target::Oci && server.require_approval != Some(Approval::NEVER) =>
+            {
                 (Support::Unverified, "asking for approval".into())
             }
             "authorization" if server.connector_id.is_some() => continue,
-            _ if target.support(&field) == Support::Unverified => {
+            _ if target.support(field) == Support::Unverified => {
                 (Support::Unverified, format!("`{field}`"))
             }
             _ => continue,
@@ -35,7 +45,7 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
             Support::No => {
                 _ = report.error(
                     &RULE,
-                    &entry.at(&field),
+                    &entry.at(field),
                     format!("{target} does not take {setting}. Give a list of names."),
                 )
             }
@@ -47,7 +57,7 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
                 };
                 report.warning(
                     &RULE,
-                    &entry.at(&field),
+                    &entry.at(field),
                     format!("{target} does not document {setting}. {advice}"),
                 );
             }
