@@ -1,8 +1,7 @@
 // Running commands, and not running them twice.
 
-import { spawn, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
@@ -24,16 +23,6 @@ export function exec(command, args, options) {
   const { status, error } = spawnSync(command, args, { stdio: ["ignore", 2, 2], ...options });
   if (status !== 0)
     throw new Error(`${[command, ...args].join(" ")} failed${error ? `: ${error.message}` : ""}`);
-}
-
-/**
- * The same as `exec`, for a command that runs beside others.
- * @param {string} command
- * @param {string[]} args
- */
-export async function run(command, args) {
-  const [status] = await once(spawn(command, args, { stdio: ["ignore", 2, 2] }), "exit");
-  if (status !== 0) throw new Error(`${[command, ...args].join(" ")} failed`);
 }
 
 /**
@@ -68,17 +57,30 @@ export function filesUnder(paths) {
   );
 }
 
+/** @param {string[]} inputs */
+function digestOf(inputs) {
+  const hash = createHash("sha256");
+  for (const file of filesUnder(inputs)) hash.update(readFileSync(file)).update("\0");
+  return hash.digest("hex");
+}
+
 /**
- * Does the work unless the stamp shows that it was done with these same inputs.
+ * Whether the stamp shows that its work was done with these same inputs.
+ * @param {string} stamp
+ * @param {string[]} inputs
+ */
+export function isFresh(stamp, inputs) {
+  return existsSync(stamp) && readFileSync(stamp, "utf8") === digestOf(inputs);
+}
+
+/**
  * @param {string} stamp
  * @param {string[]} inputs
  * @param {() => unknown} work
  */
 export async function unlessFresh(stamp, inputs, work) {
-  const hash = createHash("sha256");
-  for (const file of filesUnder(inputs)) hash.update(readFileSync(file)).update("\0");
-  const digest = hash.digest("hex");
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
+  if (isFresh(stamp, inputs)) return;
+  const digest = digestOf(inputs);
   rmSync(stamp, { force: true });
   await work();
   mkdirSync(dirname(stamp), { recursive: true });

@@ -7,8 +7,8 @@ const clippy = (...args: string[]) => ["clippy", "--locked", ...args, "--", "--d
 const wasm = ["--target", "wasm32-unknown-unknown"];
 
 const checks: [string, string[]][] = [
-  ["cargo", ["fmt", "--check"]],
-  ["cargo", clippy("--all-targets")],
+  ["cargo", ["fmt", "--all", "--check"]],
+  ["cargo", clippy("--workspace", "--all-targets")],
   ["cargo", clippy(...wasm, "--all-targets", "--all-features")],
   ["biome", ["ci", "--error-on-warnings", "--colors=off"]],
   ...[".", "www", "tests/types"].map((project): [string, string[]] => ["tsc", ["--project", project]]),

@@ -1,8 +1,9 @@
-// Puts Rust with its wasm target, Node and wasm-bindgen on the PATH.
+// Puts Rust with its wasm target, and Node, on the PATH.
 
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { addToPath, cache, exec, output, root } from "./shell.mjs";
+import { addToPath, cache, output, root } from "./shell.mjs";
+import { step } from "./steps.mjs";
 
 const PINNED_RUST = "1.96.0";
 const PINNED_NODE = "24";
@@ -10,12 +11,10 @@ const OLDEST_NODE = "22.19";
 
 const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
 const oldestRust = /^rust-version = "(.+)"/m.exec(manifest)?.[1] ?? PINNED_RUST;
-const bindgen = /^wasm-bindgen = "=(.+)"/m.exec(manifest)?.[1] ?? "";
 
-export function prepareToolchain() {
+export async function prepareToolchain() {
   const missing = missingTools();
-  if (missing.length > 0) addCondaEnvironment(missing);
-  addWasmBindgen();
+  if (missing.length > 0) await addCondaEnvironment(missing);
   addToPath(join(root, "node_modules", ".bin"));
 }
 
@@ -44,7 +43,7 @@ function missingTools() {
 }
 
 /** @param {string[]} missing */
-function addCondaEnvironment(missing) {
+async function addCondaEnvironment(missing) {
   const prefix = join(cache, `rust-${PINNED_RUST}-node-${PINNED_NODE}`);
   const ready = join(prefix, ".ready");
   if (!existsSync(ready)) {
@@ -53,43 +52,27 @@ function addCondaEnvironment(missing) {
         `Install these, or install micromamba and they will be set up for you:\n- ${missing.join("\n- ")}`,
       );
     }
-    console.error(`Installing Rust ${PINNED_RUST} and Node ${PINNED_NODE} from conda-forge into ${prefix}`);
     rmSync(prefix, { recursive: true, force: true });
     const packages = [
       `rust=${PINNED_RUST}`,
       `rust-std-wasm32-unknown-unknown=${PINNED_RUST}`,
       `nodejs=${PINNED_NODE}`,
     ];
-    exec("micromamba", [
-      "create",
-      "-qy",
-      "-p",
-      prefix,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      ...packages,
-    ]);
+    await step(
+      `Installing Rust ${PINNED_RUST} and Node ${PINNED_NODE} from conda-forge into ${prefix}`,
+      (run) =>
+        run("micromamba", [
+          "create",
+          "-y",
+          "-p",
+          prefix,
+          "--override-channels",
+          "-c",
+          "conda-forge",
+          ...packages,
+        ]),
+    );
     writeFileSync(ready, "");
   }
   addToPath(join(prefix, "bin"));
-}
-
-function addWasmBindgen() {
-  const prefix = join(cache, `wasm-bindgen-${bindgen}`);
-  addToPath(join(prefix, "bin"));
-  if (output("wasm-bindgen", ["--version"])?.split(" ")[1] === bindgen) return;
-  console.error(`Building wasm-bindgen ${bindgen} into ${prefix}. This takes a few minutes, once.`);
-  // A debug build is a minute quicker to make, and only a second slower to run.
-  exec("cargo", [
-    "install",
-    "wasm-bindgen-cli",
-    "--version",
-    bindgen,
-    "--bin",
-    "wasm-bindgen",
-    "--debug",
-    "--root",
-    prefix,
-  ]);
 }
