@@ -6,6 +6,7 @@ import { startScriptedModel } from "../servers/scripted-model.ts";
 import { longStream, mcpCall, responseEvents, sse } from "../support/events.js";
 import { startFakeProvider } from "../support/fake-provider.js";
 import { CLIENTS, startRelay } from "../support/relay.js";
+import { LITELLM_TOOLS, startLiteLlm } from "./litellm.js";
 import { ms, race, table, times, verdict } from "./measure.js";
 import { workerdCpuMs } from "./workerd-stats.js";
 
@@ -101,10 +102,10 @@ async function turnWithSdks() {
   assert.match((await complete()).map(({ content }) => content).join(""), /Example Customer/);
   await client.close();
 }
-function turnWithRelay(store, { responses } = relay.openai()) {
+function turnWithRelay(store, { responses } = relay.openai(), tools = request.tools) {
   return async () =>
     assert.match(
-      JSON.stringify((await Array.fromAsync(await responses.create({ ...request, store }))).at(-1)),
+      JSON.stringify((await Array.fromAsync(await responses.create({ ...request, tools, store }))).at(-1)),
       /Example Customer/,
     );
 }
@@ -119,6 +120,15 @@ await compare("A one-call turn of the tool loop, against the official SDKs in No
   peer: turnWithSdks,
 });
 await compare("The same turn with `store: false`", { ours: turnWithRelay(false), peer: turnWithSdks });
+
+const litellm = await startLiteLlm(model.url, demo.url);
+if (litellm) {
+  const peer = turnWithRelay(true, litellm.client, LITELLM_TOOLS);
+  await compare("The same turn, against LiteLLM's proxy", { ours: turnWithRelay(true), peer }, 1);
+  await litellm.close();
+} else {
+  console.log("\nLiteLLM skipped: `litellm` is not on the PATH.");
+}
 
 // Only the last rule matches, so all are read.
 const call_rules = Array.from({ length: 100 }, (_, index) => ({

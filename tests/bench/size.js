@@ -1,19 +1,5 @@
-import { readFileSync } from "node:fs";
-import { gzipSync } from "node:zlib";
-import { build } from "esbuild";
-import { median, ms, table, verdict } from "./measure.js";
-
-const kilobytes = (bytes) => gzipSync(bytes, { level: 9 }).length / 1000;
-const bundle = async (contents) =>
-  (
-    await build({
-      stdin: { contents, resolveDir: "." },
-      bundle: true,
-      minify: true,
-      format: "esm",
-      write: false,
-    })
-  ).outputFiles[0].contents;
+import { ENTRY_POINTS, readWasm, scriptSize, wasmSize } from "../support/sizes.js";
+import { median, ms, table } from "./measure.js";
 
 /** A custom section with a new name each time, or V8 would reuse its last compilation. */
 function timeToCompile(wasm) {
@@ -27,25 +13,14 @@ function timeToCompile(wasm) {
 }
 
 const rows = [];
-for (const [entry, name] of [
-  ["mcpwire/stream", "stream"],
-  ["mcpwire", "config"],
-  ["mcpwire/source", "source"],
-  ["mcpwire/worker", "worker"],
-]) {
-  const wasm = readFileSync(`dist/generated/${name}_bg.wasm`);
-  const [script, core] = [kilobytes(await bundle(`export * from "${entry}"`)), kilobytes(wasm)];
-  const target = name === "stream" ? verdict("at most 70 KB", script + core <= 70) : "";
-  rows.push([
-    `\`${entry}\``,
-    ...[script, core, script + core].map((size) => size.toFixed(1)),
-    ms(timeToCompile(wasm)),
-    target,
-  ]);
+for (const [entry, name, most] of ENTRY_POINTS) {
+  const [script, core] = [await scriptSize(`export * from "${entry}"`), wasmSize(name)];
+  const sizes = [script, core, script + core].map((size) => size.toFixed(1));
+  rows.push([`\`${entry}\``, ...sizes, most, ms(timeToCompile(readWasm(name)))]);
 }
-const peer = kilobytes(await bundle('export { default } from "openai"')).toFixed(1);
+const peer = (await scriptSize('export { default } from "openai"')).toFixed(1);
 table(
   "Size in a browser, in KB gzipped",
-  ["Entry point", "JS", "wasm", "Total", "Compiling the wasm", "Target"],
+  ["Entry point", "JS", "wasm", "Total", "CI's limit", "Compiling the wasm"],
   [...rows, ["`openai`", peer, "", peer, "", ""]],
 );
