@@ -7,7 +7,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { launchChromium, openPage } from "../support/browser.js";
 import { decision } from "../support/events.js";
 import { startFakeProvider } from "../support/fake-provider.js";
-import { example, serveExample, startGuide } from "../support/guides.js";
+import { examples, serveExample, startGuide } from "../support/guides.js";
 import { APIS } from "../support/model-apis.js";
 import { consent, SERVICE, startOAuthServers } from "../support/oauth-servers.js";
 import { startOddMcp } from "../support/odd-mcp.js";
@@ -18,7 +18,7 @@ const [browser, notes, model, app] = await Promise.all([
   launchChromium(),
   startOAuthServers(),
   startFakeProvider(),
-  serveExample(() => example("oauth", 1, origins)),
+  serveExample(() => examples("connect-accounts", "ts", origins)[1]),
 ]);
 Object.assign(origins, {
   "https://app.example.com": app.url,
@@ -26,7 +26,7 @@ Object.assign(origins, {
 });
 const RELAY_KEY = randomBytes(32).toString("base64");
 const { url, miniflare } = await startGuide(
-  "oauth",
+  "connect-accounts",
   { "api.anthropic.com": model.url },
   {
     origins,

@@ -8,7 +8,7 @@ import { z } from "zod";
 import { listen } from "../servers/listen.ts";
 import { decision } from "../support/events.js";
 import { sendJson, startFakeProvider } from "../support/fake-provider.js";
-import { startGuide } from "../support/guides.js";
+import { follow, startGuide } from "../support/guides.js";
 import { APIS } from "../support/model-apis.js";
 
 const TOKENS_A_DAY = 200_000;
@@ -33,7 +33,7 @@ const crm = await listen((request, response) => {
 });
 const model = await startFakeProvider();
 const { url, miniflare } = await startGuide(
-  "call-rules",
+  "rules-and-budgets",
   { "api.anthropic.com": model.url, "crm.example.com": crm.url },
   {
     bindings: { ANTHROPIC_API_KEY: "invented-api-key" },
@@ -130,4 +130,19 @@ test("60 requests at once overshoot the budget by less than one reservation", as
     expect([status, code, headers.get("x-should-retry")]).toEqual([429, "insufficient_quota", "false"]);
   await expect(bob({ input: "Hi" })).rejects.toMatchObject({ status: 429 });
   expect((await ann({ input: "Hi" })).status).toBe("completed");
+});
+
+test("with the guide's lock, `serve` names a misspelt tool", async () => {
+  const project = follow("rules-and-budgets", { "https://crm.example.com": crm.url });
+  project.save("worker.ts", "ts");
+  project.write(".dev.vars", "ANTHROPIC_API_KEY=invented-api-key\n");
+  expect(await project.run("mcpwire lock")).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("crm (1)"),
+  });
+  expect((await project.serve()).printed()).not.toContain("unknown-tool");
+
+  project.write("worker.ts", project.read("worker.ts").replace('tool: "refund"', 'tool: "refnud"'));
+  const printed = await project.serve().then((served) => served.printed(), String);
+  expect(printed).toContain("unknown-tool");
 });
