@@ -23,12 +23,12 @@ export async function readDerived(): Promise<Derived> {
 /** The text that each generated page should have, by its path. */
 export async function generatedPages(): Promise<Record<string, string>> {
   const { stored, rules, limits } = await readDerived();
-  const manual = readFileSync("docs/relay.md", "utf8");
-  if (!LIMITS_TABLE.test(manual)) throw new Error("docs/relay.md has no table of limits to fill in.");
+  const manual = readFileSync("docs/limits.md", "utf8");
+  if (!LIMITS_TABLE.test(manual)) throw new Error("docs/limits.md has no table of limits to fill in.");
   return {
     "src/config/read/schemas.json": stored,
     "docs/rules.md": formatted(rules),
-    "docs/relay.md": manual.replace(LIMITS_TABLE, () => formatted(limits)),
+    "docs/limits.md": manual.replace(LIMITS_TABLE, () => formatted(limits)),
   };
 }
 
