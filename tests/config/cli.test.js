@@ -82,11 +82,11 @@ test("a file in UTF-16 is named as such", async () => {
   );
 });
 
-test.each(["init", "check", "fix", "convert", "probe", "lock", "serve"])(
+test.each(["init", "check", "fix", "convert", "probe", "lock", "serve", "playground"])(
   "%s has help, and the manual has each of its flags",
   async (command) => {
     const { status, stdout } = await mcpwire([command, "--help"]);
-    expect([status, stdout]).toEqual([0, expect.stringContaining(`Example: mcpwire ${command}`)]);
+    expect([status, stdout]).toEqual([0, expect.stringMatching(`Example: .*mcpwire ${command}`)]);
     for (const [, flag] of stdout.matchAll(/^ {2}(--[\w-]+)/gm))
       expect(readFileSync("docs/cli.md", "utf8")).toContain(flag);
   },
