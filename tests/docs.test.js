@@ -1,12 +1,12 @@
 import { copyFileSync, existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { check } from "mcpwire";
 import { expect, onTestFinished, test } from "vitest";
 import { generatedPages } from "../pkg-scripts/derived.ts";
 import { blocks } from "./support/guides.js";
 import { startPlayground, succeed } from "./support/processes.js";
 
-const pages = globSync(["README.md", "docs/*.md"]).map((path) => ({
+const pages = globSync(["README.md", "docs/**/*.md"]).map((path) => ({
   path,
   text: readFileSync(path, "utf8"),
 }));
@@ -21,7 +21,7 @@ test("every TypeScript example type-checks", async () => {
   mkdirSync(folder, { recursive: true });
   for (const { path, text } of pages) {
     for (const [index, code] of blocks(text, "ts").entries())
-      writeFileSync(`${folder}/${basename(path, ".md")}-${index}.ts`, code);
+      writeFileSync(`${folder}/${path.replace(/\.md$/, "").replaceAll("/", "-")}-${index}.ts`, code);
   }
   copyFileSync("tests/support/login.ts", `${folder}/login.ts`);
   writeFileSync(`${folder}/tsconfig.json`, '{"extends": "../../tsconfig.json", "include": ["."]}');
@@ -44,9 +44,32 @@ test("the README's client streams an answer from npm start", async () => {
   expect(await succeed("node", ["--input-type=module-typescript"], { input })).toContain("Example Customer");
 });
 
-test("every link leads to a file", () => {
-  for (const { path, text } of pages) {
-    for (const [, link] of text.matchAll(/\]\((?!https?:|#)([^)#]+)/g))
-      expect(existsSync(join(dirname(path), link)), `${path}: ${link}`).toBe(true);
-  }
+const prose = (text) => text.replace(/^```[\s\S]*?^```/gm, "");
+const linksOf = ({ path, text }) =>
+  [...prose(text).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(([, file, anchor]) => ({
+    file: file ? join(dirname(path), file) : path,
+    anchor,
+  }));
+
+/** As GitHub makes them from the headings. */
+const anchorsOf = (file) =>
+  [...prose(readFileSync(file, "utf8")).matchAll(/^#+ (.+)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
+test("every link leads to a file, and to a heading in it", () => {
+  const broken = pages.flatMap((page) =>
+    linksOf(page)
+      .filter(({ file, anchor }) => !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)))
+      .map((link) => ({ page: page.path, ...link })),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("the README links to every page", () => {
+  const linked = linksOf(pages.find(({ path }) => path === "README.md")).map(({ file }) => file);
+  expect(globSync("docs/**/*.md").filter((path) => !linked.includes(path))).toEqual([]);
 });
