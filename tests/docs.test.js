@@ -26,7 +26,7 @@ test("every TypeScript example type-checks", async () => {
   copyFileSync("tests/support/login.ts", `${folder}/login.ts`);
   writeFileSync(`${folder}/tsconfig.json`, '{"extends": "../../tsconfig.json", "include": ["."]}');
   expect(await succeed("node_modules/.bin/tsc", ["--project", folder, "--listFiles"])).toContain(
-    "README-2.ts",
+    "README-1.ts",
   );
 });
 
@@ -36,12 +36,18 @@ test("every JSON example is a config with no findings", () => {
   for (const config of configs) expect(check(config).diagnostics, config).toEqual([]);
 });
 
-test("the README's client streams an answer from npm start", async () => {
+test("the README's clients each get an answer from npm start", async () => {
   const started = await startPlayground();
   onTestFinished(started.close);
-  const client = blocks(readFileSync("README.md", "utf8"), "ts").find((code) => code.includes("demo-token"));
-  const input = client.replace("http://127.0.0.1:8787/v1", started.relayUrl);
-  expect(await succeed("node", ["--input-type=module-typescript"], { input })).toContain("Example Customer");
+  const answers = [];
+  for (const client of blocks(readFileSync("README.md", "utf8"), "ts")) {
+    const input = client.replace("http://127.0.0.1:8787/v1", started.relayUrl);
+    answers.push(await succeed("node", ["--input-type=module-typescript"], { input }));
+  }
+  expect(answers).toEqual([
+    expect.stringContaining('"plan":"pro"'),
+    expect.stringContaining('"plan":"enterprise"'),
+  ]);
 });
 
 const prose = (text) => text.replace(/^```[\s\S]*?^```/gm, "");

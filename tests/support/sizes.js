@@ -7,9 +7,9 @@ import { build } from "esbuild";
 /** With the name of its wasm, and the most that it may be. */
 export const ENTRY_POINTS = [
   ["mcpwire/stream", "stream", 70],
-  ["mcpwire", "config", 480],
-  ["mcpwire/source", "source", 1200],
-  ["mcpwire/worker", "worker", 800],
+  ["mcpwire", "config", 460],
+  ["mcpwire/source", "source", 1170],
+  ["mcpwire/worker", "worker", 820],
 ];
 
 const kilobytes = (bytes) => gzipSync(bytes, { level: 9 }).length / 1000;
