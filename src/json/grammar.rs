@@ -150,7 +150,7 @@ pub fn number_end(bytes: &[u8], mut at: usize) -> End {
 
 fn digits_end(bytes: &[u8], start: usize) -> End {
     let mut at = start;
-    while matches!(byte_at(bytes, at), b'0'..=b'9') {
+    while byte_at(bytes, at).is_ascii_digit() {
         at += 1;
     }
     if at > start { Ok(at) } else { Err(Fault(at)) }

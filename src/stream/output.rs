@@ -237,6 +237,8 @@ impl Output {
         if let Some(item) = self.items.get_mut(position) {
             item.kind.clear();
         }
+        // It may have been the result of any earlier call.
+        self.changes.mark(0);
     }
 
     pub fn text(&self) -> String {

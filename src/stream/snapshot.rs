@@ -78,7 +78,7 @@ fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> 
     }
     let (mut lists, mut count) =
         (<[Vec<Json>; 3]>::default(), counts.last().copied().unwrap_or_default());
-    for (item, json) in items.iter().zip(texts) {
+    for (position, (item, json)) in items.iter().zip(texts).enumerate() {
         let mut add = |list: usize, entry| {
             lists[list].push(entry);
             count[list] += 1;
@@ -87,7 +87,8 @@ fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> 
         if !item.kind.is_empty() {
             add(0, Raw::trusted(json).into());
         }
-        let result = results.get(&item.id).map(|position| Raw::trusted(&texts[position]));
+        let result =
+            results.get(&item.id).filter(|at| *at > position).map(|at| Raw::trusted(&texts[at]));
         match Format::mcp_item(item, Raw::trusted(json), result) {
             Some(McpItem::Listing(listing)) => add(1, listing),
             Some(McpItem::Call(call)) => add(2, call),

@@ -39,14 +39,17 @@ impl Shown {
         for (Destination { position, channel, part }, addition) in changes.growth {
             let counts = self
                 .0
-                .get(start + position)
+                .get(start + position..=start + position + 1)
                 .filter(|_| from.is_none_or(|from| start + position < from));
-            let Some(&[item, _, call]) = counts else { continue };
+            let Some(&[[item, _, call], [next_item, _, next_call]]) = counts else { continue };
+            if next_item == item {
+                continue;
+            }
             let mut path = vec!["output".into(), item.into()];
             if let Some((list, _)) = channel.part {
                 path.push(list.into());
                 path.push(part.into());
-            } else if channel.item == "mcp_call" {
+            } else if channel.item == "mcp_call" && next_call > call {
                 grow.push(growth(
                     vec!["mcp_calls".into(), call.into()],
                     channel.field,
@@ -80,7 +83,7 @@ fn with_their_calls(items: &[&Item], mut from: usize) -> usize {
         position -= 1;
         let json = items[position].json.to_text();
         if let Some(id) = Format::answered_call(items[position], Raw::trusted(&json)) {
-            from = from.min(items.iter().rposition(|call| call.id == id).unwrap_or(from));
+            from = from.min(items.iter().position(|call| call.id == id).unwrap_or(from));
         }
     }
     from

@@ -287,6 +287,36 @@ test("snapshots follow a call's arguments, and a final text that differs is a wa
   });
 });
 
+describe("snapshots stay whole", () => {
+  const block = (index, content_block) => ({ type: "content_block_start", index, content_block });
+  const call = (index) => block(index, { type: "mcp_tool_use", id: "c" });
+  const result = (index) => block(index, { type: "mcp_tool_result", tool_use_id: "c", content: "x" });
+  const turn = (type, fields) => ({ type: `agent.session.turn.${type}`, session_id: "s", ...fields });
+  const stop = { type: "message_stop" };
+
+  test.each([
+    ["a result before its call", [result(0), call(1), stop]],
+    ["a call that is repeated", [call(0), call(1), result(2), call(3), stop]],
+    [
+      "a result that is withdrawn",
+      [call(0), result(1), { type: "content_block_stop", index: 1, incomplete: true }, stop],
+    ],
+    [
+      "a call's deltas for an item of another kind",
+      [
+        turn("created", { turn: { id: "t" } }),
+        turn("item.added", { item: { type: "function_call", id: "c" } }),
+        ...[..."ab"].map((delta) => turn("mcp_call_arguments.delta", { item_id: "c", delta })),
+        turn("completed", { turn: { id: "t" } }),
+      ],
+    ],
+  ])("with %s", async (_, events) => {
+    const run = readStream(ReadableStream.from(events.map((event) => sse([event]))));
+    for await (const snapshot of run.snapshots()) expect(snapshot).toEqual(run.snapshot());
+    expect(run.snapshot().status).toBe("completed");
+  });
+});
+
 test.each([
   ["items", manyItems(500)],
   ["citations", manyCitations(500)],

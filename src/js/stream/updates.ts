@@ -42,11 +42,11 @@ function shared(old: unknown, next: unknown): unknown {
   const areAlike =
     typeof old === "object" && typeof next === "object" && Array.isArray(old) === Array.isArray(next);
   if (!areAlike || !old || !next) return next;
-  const keys = Object.keys(next);
-  let isSame = Array.isArray(old) ? old.length === keys.length : Object.keys(old).length === keys.length;
-  for (const key of keys) {
+  const [oldKeys, keys] = [Object.keys(old), Object.keys(next)];
+  let isSame = oldKeys.length === keys.length;
+  for (const [index, key] of keys.entries()) {
     if (Object.hasOwn(old, key)) (next as Node)[key] = shared((old as Node)[key], (next as Node)[key]);
-    isSame &&= (next as Node)[key] === (old as Node)[key];
+    isSame &&= oldKeys[index] === key && (next as Node)[key] === (old as Node)[key];
   }
   return isSame ? old : next;
 }
