@@ -282,6 +282,7 @@ describe("fix", () => {
 test.each([
   ["https://bücher.example.com/mcp", []],
   ["https://xn--bcher-kva.example.com/mcp", []],
+  ["https://xn--a.example.com/mcp", ["invalid-url"]],
   ["https://b%C3%BCcher.example.com/mcp", []],
   ["https://ｌｏｃａｌｈｏｓｔ/mcp", ["unreachable-url"]],
   ["https://127。0。0。1/mcp", ["unreachable-url"]],

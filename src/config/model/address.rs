@@ -38,14 +38,19 @@ pub fn parse(text: &str) -> Result<Url, String> {
         Some((scheme, _)) if !["http", "https"].contains(&scheme.to_ascii_lowercase().as_str()) => {
             Err("must use `https` or `http`".into())
         }
-        Some(_) => Url::parse(text)
-            .or_else(|error| match (error, ASCII_FORM.get()) {
-                (ParseError::IdnaError, Some(ascii_form)) => {
-                    Url::parse(&ascii_form(text).ok_or(error)?)
-                }
-                _ => Err(error),
-            })
-            .map_err(|error| format!("is not valid: {error}")),
+        Some(_) => parse_any_host(text).map_err(|error| format!("is not valid: {error}")),
+    }
+}
+
+fn parse_any_host(text: &str) -> Result<Url, ParseError> {
+    let parsed = Url::parse(text);
+    let is_international = match &parsed {
+        Ok(url) => url.domain().is_some_and(|name| name.contains("xn--")),
+        Err(error) => *error == ParseError::IdnaError,
+    };
+    match ASCII_FORM.get().filter(|_| is_international) {
+        Some(ascii_form) => Url::parse(&ascii_form(text).ok_or(ParseError::IdnaError)?),
+        None => parsed,
     }
 }
 
