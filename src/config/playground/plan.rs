@@ -118,7 +118,8 @@ fn first_masked(value: &Value, path: &str) -> Option<String> {
         authorization_token url server_url serverUrl httpUrl upstream upstreams encryption_key \
         input messages metadata environment";
     let is_connecting = |key: &str| {
-        let is_own_name = path.ends_with("/when") || path.ends_with("/configs");
+        let is_own_name = path.ends_with("/configs")
+            || ["/call_rules/", "/pinned_arguments/"].iter().any(|rules| path.contains(rules));
         !is_own_name && (key == "token" || CONNECTING.split(' ').any(|known| known == key))
     };
     match value {
