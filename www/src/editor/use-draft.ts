@@ -67,12 +67,15 @@ function withLink(state: State): State {
 }
 
 /** How code reads a variable. `redact` would take it for the secret itself. */
-const LOOKUPS =
-  /os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\)|`[\w ]*\$\{process\.env\.\w+\}`|process\.env\.\w+/g;
+const LOOKUPS = [
+  /os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\)/g,
+  /`(?:Bearer |Basic |Token )?\$\{process\.env\.\w+\}`|process\.env\.\w+/g,
+  /"(?:Bearer |Basic |Token )?'"\$\w+"'"|\$\(escape "\$\w+"\)/g,
+];
 
 /** Browsers write a tab's storage to disk. Code that masks would break is kept as its config, in JSON. */
 function withoutSecrets(work: Work): Work {
-  const plain = work.text.replace(LOOKUPS, '"${NAME}"');
+  const plain = LOOKUPS.reduce((text, lookup) => text.replace(lookup, '"${NAME}"'), work.text);
   if ((!work.isEdited && work.source !== "file") || redact(plain) === plain) return work;
   return { ...work, text: shareable({ ...work, listings: {} }).text ?? redact(work.text), isMasked: true };
 }
