@@ -228,6 +228,16 @@ test("an approval does not go to another server that has taken the label", async
   await sees(/The tool's answer: \[/);
 });
 
+test("nor does it go to an address that differs only where a link would be masked", async () => {
+  const at = (project) => mine({ server_url: `${own.url}?project=${project}`, require_approval: "always" });
+  await running(at("staging"));
+  await say("find {}");
+  await button("Approve").waitFor();
+  await write(at("prod"));
+  await click("Approve");
+  await sees("no longer the server that this call was for");
+});
+
 test("a rule that a reload has masked stops the run", async () => {
   const rule = { server_label: "crm", tool: "pay", when: { key: { in: ["prod"] } }, access: "refused" };
   const servers = [{ server_label: "crm", server_url: own.url, require_approval: "never" }];

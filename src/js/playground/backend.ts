@@ -2,6 +2,7 @@
 // it is hosted. Whoever calls it has been admitted, and has imported the entry points that load the wasm.
 
 import { ShownError } from "../describe-error.js";
+import { digest } from "../generated/worker.js";
 import { probe } from "../index.js";
 import type { RelayConfig, Server } from "../types.js";
 import { createRelay } from "../worker/index.js";
@@ -11,7 +12,7 @@ import type { AuditRecord, Upstream } from "../worker/types.js";
 import { type Lender, resolveServer, type Values } from "./core.js";
 import { DEMO_MODEL, DEMO_MODEL_URL } from "./demo/addresses.js";
 import { withDemo } from "./demo/index.js";
-import type { Dialled, Setup, Trial } from "./protocol.js";
+import type { Dialled, Opened, Setup, Trial } from "./protocol.js";
 import { PUPPET_MODEL, PUPPET_URL, puppetReply } from "./puppet.js";
 
 const MOST_RELAYS = 32;
@@ -55,16 +56,17 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
     if (id && rule && event !== "listing") remember(decisions, MOST_DECISIONS, id, rule);
   }
 
-  function open({ servers, rules, client, user, claims }: Trial, machine: Machine): string {
+  function open({ servers, rules, client, user, claims }: Trial, machine: Machine): Opened {
     // Key by key, since an upstream or a token from the page could name any variable.
     const { call_rules, pinned_arguments, lock, limits, public_headers } = rules;
     const { model: _, ...request } = client.request ?? {};
+    const whole = servers.map((server) => resolved(server, machine.lender));
     const config: RelayConfig = {
       ...{ call_rules, pinned_arguments, lock, limits, public_headers, encryption_key },
       upstreams: [...OWN_UPSTREAMS, ...machine.upstreams.map((own) => ({ name: own.target, ...own }))],
       fallbacks: machine.fallbacks,
       clients: [{ name: CLIENT, request, budget: client.budget }],
-      servers: servers.map((server) => resolved(server, machine.lender)),
+      servers: whole,
     };
     const relay = createRelay(config, {
       store,
@@ -74,7 +76,11 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
     });
     const id = crypto.getRandomValues(new BigUint64Array(1)).join();
     remember(relays, MOST_RELAYS, id, (request) => relay.fetch(request, machine.keys));
-    return `relays/${id}`;
+    const addresses = whole.map(({ server_label, server_url, oauth }) => [
+      server_label,
+      digest(JSON.stringify([encryption_key, server_url, oauth?.issuer])),
+    ]);
+    return { path: `relays/${id}`, addresses: Object.fromEntries(addresses) };
   }
 
   async function route(request: Request): Promise<Response> {
@@ -93,7 +99,7 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
       case "GET /api/decisions":
         return Response.json(Object.fromEntries(decisions));
       case "POST /api/relays":
-        return Response.json({ path: open(await request.json(), await readMachine()) });
+        return Response.json(open(await request.json(), await readMachine()));
       case "POST /api/probe": {
         const server = resolved(await request.json(), (await readMachine()).lender);
         return Response.json(await probe(server, { target: "relay", signal: request.signal, send: dial }));

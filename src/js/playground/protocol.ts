@@ -20,11 +20,18 @@ export interface Dialled {
   typed: Values;
 }
 
-/** `POST relays` makes a relay of this, and gives the `path` that it is served under. */
+/** `POST relays` makes a relay of this. */
 export interface Trial extends Pick<Plan, "rules" | "client"> {
   servers: Dialled[];
   user: string;
   claims: Record<string, unknown>;
+}
+
+export interface Opened {
+  /** What the relay is served under. */
+  path: string;
+  /** By label, a salted digest of where the server is. The address itself may hold a secret. */
+  addresses: Record<string, string>;
 }
 
 /** `GET decisions`: by the id of a call or an approval request, the rule that decided it. */

@@ -2,10 +2,9 @@
 
 import type { ProbeResult } from "mcpwire";
 import { run } from "mcpwire/stream";
-import type { Decisions, Dialled, Trial } from "#dist/playground/protocol.js";
+import type { Decisions, Dialled, Opened, Trial } from "#dist/playground/protocol.js";
 import { PUPPET_MODEL } from "#dist/playground/puppet.js";
 import type { Endpoint } from "../turns/turn.ts";
-import { publicAddressOf } from "./address.ts";
 import { ask, BACKEND_LOST, type Backend } from "./backend.ts";
 import { logIn, redirectUri } from "./login.ts";
 
@@ -23,12 +22,8 @@ export function withLogin({ server, typed }: Dialled): Dialled {
 }
 
 export async function openRelay(backend: Backend, trial: Trial): Promise<Endpoint> {
-  const { path } = await ask<{ path: string }>(backend, "relays", trial);
-  const addresses = trial.servers.map((dialled) => [dialled.server.server_label, publicAddressOf(dialled)]);
-  return {
-    ...endpointAt(backend, `${backend.base}${path}/v1/responses`),
-    addresses: Object.fromEntries(addresses),
-  };
+  const { path, addresses } = await ask<Opened>(backend, "relays", trial);
+  return { ...endpointAt(backend, `${backend.base}${path}/v1/responses`), addresses };
 }
 
 export function endpointAt(backend: Backend, url: string): Endpoint {
@@ -47,7 +42,7 @@ export function endpointAt(backend: Backend, url: string): Endpoint {
 async function openAlone(backend: Backend, dialled: Dialled, who: Identity): Promise<string> {
   const { server, typed } = withLogin(dialled);
   const servers = [{ server: { ...server, allowed_tools: undefined, required: true }, typed }];
-  return (await ask<{ path: string }>(backend, "relays", { ...who, servers, rules: {}, client: {} })).path;
+  return (await ask<Opened>(backend, "relays", { ...who, servers, rules: {}, client: {} })).path;
 }
 
 export async function probeServer(backend: Backend, dialled: Dialled, who: Identity): Promise<Probed> {
