@@ -185,6 +185,13 @@ test("with OPENAI_API_KEY that API answers, and never learns of a server", async
   expect([model.requests[0].raw.includes("example.com"), await count("is a script")]).toEqual([false, 0]);
 });
 
+test("under `npm start`, the first screen probes the demo and finds the typo", async () => {
+  const started = await startPlayground();
+  onTestFinished(started.close);
+  await open(started.pageUrl);
+  await sees(/roll_die.*Did you mean.*roll_dice/);
+});
+
 describe("on a relay of the user's", () => {
   test("its own servers are used and said to be, and when it stops it is named and disconnected", async () => {
     const started = await startPlayground();

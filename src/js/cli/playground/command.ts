@@ -36,7 +36,7 @@ export const playgroundCommand: Command = {
     const readMachine = await machineOf(onlyOne(operands));
     const { file, models } = await readMachine();
     // Loaded here, so that the other commands do not pay for them.
-    await import("../../entries/worker.node.js");
+    await Promise.all([import("../../entries/worker.node.js"), import("../../entries/config.node.js")]);
     const { createBackend } = await import("../../playground/backend.js");
     const backend = createBackend(readMachine, (request) => fetch(request));
 
