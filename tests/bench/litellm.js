@@ -18,7 +18,8 @@ export async function startLiteLlm(modelUrl, serverUrl) {
     await freePort(),
     `sk-${crypto.randomUUID()}`,
   ];
-  const litellm_params = { model: "hosted_vllm/m", api_base: modelUrl, api_key: "none" };
+  // A provider that LiteLLM knows only by Chat Completions.
+  const litellm_params = { model: "llamafile/m", api_base: modelUrl, api_key: "none" };
   const config = {
     model_list: [{ model_name: "m", litellm_params }],
     mcp_servers: { crm: { url: serverUrl, transport: "http" } },

@@ -124,8 +124,9 @@ await compare("The same turn with `store: false`", { ours: turnWithRelay(false),
 const litellm = await startLiteLlm(model.url, demo.url);
 if (litellm) {
   const peer = turnWithRelay(true, litellm.client, LITELLM_TOOLS);
-  await compare("The same turn, against LiteLLM's proxy", { ours: turnWithRelay(true), peer }, 1);
-  await litellm.close();
+  await compare("The same turn, against LiteLLM's proxy", { ours: turnWithRelay(true), peer }, 1).finally(
+    litellm.close,
+  );
 } else {
   console.log("\nLiteLLM skipped: `litellm` is not on the PATH.");
 }
