@@ -15,6 +15,8 @@ const SHORTEST: usize = 4;
 pub struct Scrubber {
     /// The first 256 are the roots, one for each first byte.
     nodes: Vec<Node>,
+    /// For each first byte, a bit for each second byte, modulo 64. Most positions need no more.
+    seconds: Box<[u64; 256]>,
 }
 
 /// A link of 0 leads nowhere, since a root is never a child.
@@ -28,7 +30,7 @@ struct Node {
 
 impl Default for Scrubber {
     fn default() -> Self {
-        Self { nodes: vec![Node::default(); 256] }
+        Self { nodes: vec![Node::default(); 256], seconds: Box::new([0; 256]) }
     }
 }
 
@@ -61,8 +63,9 @@ impl Scrubber {
     }
 
     fn insert(&mut self, secret: &[u8]) {
-        let Some((first, rest)) = secret.split_first() else { return };
+        let [first, rest @ ..] = secret else { return };
         let mut node = usize::from(*first);
+        self.seconds[node] |= rest.first().map_or(0, |second| 1 << (second % 64));
         for &byte in rest {
             node = self.child(node, byte).unwrap_or_else(|| {
                 let added = self.nodes.len();
@@ -92,13 +95,23 @@ impl Scrubber {
         end
     }
 
+    /// The next position at which a secret may begin.
+    fn next_candidate(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        while at + 1 < text.len() {
+            if (self.seconds[usize::from(text[at])] >> (text[at + 1] % 64)) & 1 == 1 {
+                return Some(at);
+            }
+            at += 1;
+        }
+        None
+    }
+
     /// Secrets that overlap go under one mask.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let (mut scrubbed, mut masked_to) = (String::new(), 0);
-        for (start, byte) in text.bytes().enumerate() {
-            if self.nodes[usize::from(byte)].first_child != 0
-                && let Some(end) = self.secret_end(text.as_bytes(), start)
-            {
+        let (mut scrubbed, mut masked_to, mut from) = (String::new(), 0, 0);
+        while let Some(start) = self.next_candidate(text.as_bytes(), from) {
+            from = start + 1;
+            if let Some(end) = self.secret_end(text.as_bytes(), start) {
                 if let Some(kept) = text.get(masked_to..start) {
                     scrubbed.extend([kept, MASK]);
                 }

@@ -184,10 +184,12 @@ pub fn write_event(out: &mut Vec<u8>, name: &str, data: &str) {
 
 /// Ends a block.
 pub fn write_data(out: &mut Vec<u8>, data: &str) {
-    for line in data.split(['\n', '\r']) {
+    let (bytes, mut start) = (data.as_bytes(), 0);
+    for end in memchr::memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
         out.extend_from_slice(b"data: ");
-        out.extend_from_slice(line.as_bytes());
+        out.extend_from_slice(&bytes[start..end]);
         out.push(b'\n');
+        start = end + 1;
     }
     out.push(b'\n');
 }

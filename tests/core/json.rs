@@ -133,3 +133,14 @@ fn a_fault_has_its_place_and_depth_has_its_limit() {
     assert_eq!([0, 2, 3].map(fits), [false, false, true]);
     assert!(Raw::parse(&["[".repeat(1 << 20), "]".repeat(1 << 20)].concat()).is_ok());
 }
+
+#[test]
+fn a_secret_is_masked_whatever_it_begins_with_and_wherever_it_stands() {
+    let letters = || ('\0'..='\u{7f}').chain(['é', '€', '😀']);
+    for (first, second) in letters().flat_map(|first| letters().map(move |next| (first, next))) {
+        let (secret, mut scrubber) = (format!("{first}{second}-key"), Scrubber::default());
+        scrubber.add(&secret);
+        let text = format!("{secret}ß{first}{secret}");
+        assert_eq!(scrubber.text(&text), format!("[redacted]ß{first}[redacted]"), "{secret:?}");
+    }
+}
