@@ -1,5 +1,5 @@
 use crate::config::model::{Document, Entry, Report, Rule, Target, Via, child, is_constant_name};
-use crate::scrub::MASK;
+use crate::scrub::{MASK, split_around};
 
 pub const RULE: Rule = Rule {
     code: "unexpanded-placeholder",
@@ -55,7 +55,7 @@ pub fn variable(text: &str) -> Option<&str> {
 
 fn is_placeholder(text: &str) -> bool {
     let encloses = |open: &str, close: &str| {
-        text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
+        split_around(text, open).is_some_and(|(_, rest)| rest.contains(close))
     };
     let is_stand_in = |word: &str| {
         let lower = word.to_ascii_lowercase();
@@ -75,6 +75,6 @@ fn is_placeholder(text: &str) -> bool {
         || encloses("{{", "}}")
         || encloses("<", ">")
         || ["{env:", "{file:"].iter().any(|open| encloses(open, "}"))
-        || text.contains(MASK)
+        || split_around(text, MASK).is_some()
         || text.split([' ', '/', '=', '&', ':']).any(|word| word.len() > 1 && is_stand_in(word))
 }
