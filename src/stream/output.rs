@@ -195,6 +195,9 @@ impl Output {
         if item.is_answer && channel.is_answer() {
             item.text.push_str(delta);
             self.hand_on(position, delta);
+        } else if item.kind == "mcp_call" && channel.item != "mcp_call" {
+            // An update would not mirror such a delta in `mcp_calls`.
+            self.changes.mark(position);
         }
         // A first delta may create its field, and a call's output may be mirrored in its error.
         if is_first || channel.field == "output" {
@@ -237,8 +240,6 @@ impl Output {
         if let Some(item) = self.items.get_mut(position) {
             item.kind.clear();
         }
-        // It may have been the result of any earlier call.
-        self.changes.mark(0);
     }
 
     pub fn text(&self) -> String {

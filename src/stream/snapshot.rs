@@ -70,10 +70,12 @@ pub fn snapshot_from(
 }
 
 fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> [Vec<Json<'a>>; 3] {
-    let mut results = Ids::default();
-    for (position, item) in items.iter().enumerate() {
+    // Backwards, so that a call takes the nearest result after it even if its id is used again.
+    let (mut nearest, mut results) = (Ids::default(), vec![None; items.len()]);
+    for (position, item) in items.iter().enumerate().rev() {
+        results[position] = nearest.get(&item.id);
         if let Some(call) = Format::answered_call(item, Raw::trusted(&texts[position])) {
-            results.set(&call, position);
+            nearest.set(&call, position);
         }
     }
     let (mut lists, mut count) =
@@ -87,8 +89,7 @@ fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> 
         if !item.kind.is_empty() {
             add(0, Raw::trusted(json).into());
         }
-        let result =
-            results.get(&item.id).filter(|at| *at > position).map(|at| Raw::trusted(&texts[at]));
+        let result = results[position].map(|at| Raw::trusted(&texts[at]));
         match Format::mcp_item(item, Raw::trusted(json), result) {
             Some(McpItem::Listing(listing)) => add(1, listing),
             Some(McpItem::Call(call)) => add(2, call),

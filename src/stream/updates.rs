@@ -83,7 +83,7 @@ fn with_their_calls(items: &[&Item], mut from: usize) -> usize {
         position -= 1;
         let json = items[position].json.to_text();
         if let Some(id) = Format::answered_call(items[position], Raw::trusted(&json)) {
-            from = from.min(items.iter().position(|call| call.id == id).unwrap_or(from));
+            from = items[..from].iter().position(|call| call.id == id).unwrap_or(from);
         }
     }
     from

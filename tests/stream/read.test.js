@@ -301,19 +301,30 @@ describe("snapshots stay whole", () => {
       "a result that is withdrawn",
       [call(0), result(1), { type: "content_block_stop", index: 1, incomplete: true }, stop],
     ],
-    [
-      "a call's deltas for an item of another kind",
+    ...[
+      ["function_call", "mcp_call"],
+      ["mcp_call", "function_call"],
+    ].map(([type, other]) => [
+      `the deltas of a ${other} for a ${type}`,
       [
         turn("created", { turn: { id: "t" } }),
-        turn("item.added", { item: { type: "function_call", id: "c" } }),
-        ...[..."ab"].map((delta) => turn("mcp_call_arguments.delta", { item_id: "c", delta })),
+        turn("item.added", { item: { type, id: "c" } }),
+        ...[..."ab"].map((delta) => turn(`${other}_arguments.delta`, { item_id: "c", delta })),
         turn("completed", { turn: { id: "t" } }),
       ],
-    ],
+    ]),
   ])("with %s", async (_, events) => {
     const run = readStream(ReadableStream.from(events.map((event) => sse([event]))));
     for await (const snapshot of run.snapshots()) expect(snapshot).toEqual(run.snapshot());
     expect(run.snapshot().status).toBe("completed");
+  });
+
+  test("and a failed call stays failed when its id is used again", async () => {
+    const failure = block(1, { type: "mcp_tool_result", tool_use_id: "c", is_error: true, content: "no" });
+    const events = [call(0), failure, call(2), result(3), stop];
+    const run = readStream(ReadableStream.from(events.map((event) => sse([event]))));
+    for await (const snapshot of run.snapshots()) expect(snapshot).toEqual(run.snapshot());
+    expect(run.snapshot().mcp_calls.map(({ status }) => status)).toEqual(["failed", "completed"]);
   });
 });
 

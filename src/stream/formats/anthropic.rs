@@ -159,6 +159,10 @@ impl Anthropic {
         };
         if event.get("incomplete").is_true() {
             reply.warn("The provider dropped a block that it could not finish.");
+            if reply.output.items.get(position).is_some_and(|item| item.kind == "mcp_tool_result") {
+                // Its call, which may be any earlier item, changes with it.
+                reply.output.changes.mark(0);
+            }
             return reply.output.remove(position);
         }
         reply.set_streamed_json(position, "input", &input);
