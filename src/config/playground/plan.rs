@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::request::Request;
 use crate::config::convert::servers_in;
+use crate::config::dialects::desktop::is_server;
 use crate::config::model::{CheckOptions, Diagnostic, Report, TakenNames, Target, child, quoted};
 use crate::config::read::{Input, Language, Source};
 use crate::config::rules::{invalid_label, unexpanded_placeholder};
@@ -117,8 +118,9 @@ fn first_masked(value: &Value, path: &str) -> Option<String> {
     const CONNECTING: &str = "args command env headers http_headers oauth authorization \
         authorization_token url server_url serverUrl httpUrl upstream upstreams encryption_key \
         input messages metadata environment";
-    let is_connecting = |key: &str| {
-        let is_own_name = path.ends_with("/configs")
+    let is_connecting = |key: &str, field: &Value| {
+        let is_own_name = is_server(field)
+            || path.ends_with("/configs")
             || ["/call_rules/", "/pinned_arguments/"].iter().any(|rules| path.contains(rules));
         !is_own_name && (key == "token" || CONNECTING.split(' ').any(|known| known == key))
     };
@@ -128,12 +130,13 @@ fn first_masked(value: &Value, path: &str) -> Option<String> {
             .iter()
             .enumerate()
             .find_map(|(index, item)| first_masked(item, &child(path, index))),
-        Value::Object(fields) => {
-            fields.iter().filter(|(key, _)| !is_connecting(key)).find_map(|(key, field)| {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, field)| !is_connecting(key, field))
+            .find_map(|(key, field)| {
                 let at = child(path, key);
                 key.contains(MASK).then(|| at.clone()).or_else(|| first_masked(field, &at))
-            })
-        }
+            }),
         _ => None,
     }
 }

@@ -106,12 +106,15 @@ fn a_masked_restriction_stops_the_run_and_a_masked_credential_does_not() {
             .iter()
             .any(|found| found.is_error() && found.code == "invalid-call-rule")
     );
-    let desktop = |key: &str| json!({ "mcpServers": { "a": { "url": URL, key: ["[redacted]"] } } });
+    let desktop = |name: &str| {
+        json!({ "mcpServers": { name: { "url": URL, "disabledTools": ["[redacted]"] } } })
+            .to_string()
+    };
     let mut pinned = relay.clone();
     pinned["call_rules"] = json!([]);
     pinned["pinned_arguments"] = json!([{ "server_label": "a", "argument": "options",
         "value": { "headers": { "stage": "[redacted]" } } }]);
-    for masked in [shared, desktop("disabledTools").to_string(), pinned.to_string()] {
+    for masked in [shared, desktop("a"), desktop("metadata"), pinned.to_string()] {
         assert_eq!(planned(&masked)["servers"], json!([]), "{masked}");
     }
     assert_eq!(

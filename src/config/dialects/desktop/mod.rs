@@ -13,6 +13,7 @@ mod variables;
 
 use serde_json::Value;
 
+pub use self::places::is_server;
 use self::restrictions::Restrictions;
 use self::variables::Origins;
 use crate::config::model::{Entry, Limit, Report, Target, quoted};

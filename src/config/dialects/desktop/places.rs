@@ -70,7 +70,7 @@ fn collections(file: &Value) -> Vec<(String, &Value, Option<&str>)> {
     found
 }
 
-fn is_server(value: &Value) -> bool {
+pub fn is_server(value: &Value) -> bool {
     let is_text = |key| value[key].is_string();
     ["url", "serverUrl", "httpUrl", "uri", "command", "cmd"].into_iter().any(is_text)
         || value["command"].is_array()
