@@ -266,6 +266,15 @@ test.each(["Python", "TypeScript", "curl"])(
   },
 );
 
+test("so does code with a scheme of its own", async () => {
+  const text = `const tool = { type: "mcp", server_label: "crm", server_url: "https://crm.example.com/mcp",
+  headers: { Authorization: \`ApiKey \${process.env.CRM_KEY}\` } };`;
+  await open(url);
+  await write(text);
+  await page.reload();
+  expect(await written()).toBe(text);
+});
+
 test("a client's file with a local server opens as one that a relay can use", async () => {
   const cli = await startCli({ file: { mcpServers: { a: { url: `${origin}/nothing` } } } });
   await open(cli.url);

@@ -66,11 +66,11 @@ function withLink(state: State): State {
   return { ...state, problem: shared };
 }
 
-/** How code reads a variable. `redact` would take it for the secret itself. */
+/** How code reads a variable, after a scheme such as `Bearer` or none. `redact` would take it for the secret itself. */
 const LOOKUPS = [
   /os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\)/g,
-  /`(?:Bearer |Basic |Token )?\$\{process\.env\.\w+\}`|process\.env\.\w+/g,
-  /"(?:Bearer |Basic |Token )?'"\$\w+"'"|\$\(escape "\$\w+"\)/g,
+  /`(?:[A-Za-z-]{1,12} )?\$\{process\.env\.\w+\}`|process\.env\.\w+/g,
+  /"(?:[A-Za-z-]{1,12} )?'"\$\w+"'"|\$\(escape "\$\w+"\)/g,
 ];
 
 /** Browsers write a tab's storage to disk. Code that masks would break is kept as its config, in JSON. */
