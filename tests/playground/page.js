@@ -29,10 +29,10 @@ export async function closedAfterAll(starting) {
 }
 
 /** `mcpwire playground`, with a file of this content if there is any. */
-export async function startCli({ file, env } = {}) {
+export async function startCli({ file, env, port = "0" } = {}) {
   const path = file && join(scratch(), "config.json");
   if (path) writeFileSync(path, JSON.stringify(file));
-  const args = [CLI, "playground", "--port", "0", ...(path ? [path] : [])];
+  const args = [CLI, "playground", "--port", port, ...(path ? [path] : [])];
   const cli = await closedAfterAll(
     startProcess("node", args, /Playground +(\S+)\s/, { env: { ...NO_MODEL, ...env } }),
   );

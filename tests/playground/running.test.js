@@ -235,14 +235,33 @@ test("an approval does not go to another server that has taken the label", async
   await sees(/The tool's answer: \[/);
 });
 
-test("nor does it go to an address that differs only where a link would be masked", async () => {
-  const at = (project) => mine({ server_url: `${own.url}?project=${project}`, require_approval: "always" });
+test.each([
+  ["query", (project) => ({ server_url: `${own.url}?project=${project}` })],
+  ["header", (project) => ({ headers: { "X-Project": project } })],
+])("nor does it go to the same server with another %s", async (_, fields) => {
+  const at = (project) => mine({ ...fields(project), require_approval: "always" });
   await running(at("staging"));
   await say("find {}");
   await button("Approve").waitFor();
   await write(at("prod"));
   await click("Approve");
   await sees("no longer the server that this call was for");
+  expect(own.calls()).toEqual([]);
+});
+
+test("an approval that a restart has lost ends its turn, and says why", async () => {
+  const port = await freePort();
+  const first = await startCli({ env, port });
+  await open(first.url);
+  await write(mine({ require_approval: "always" }));
+  await say("find {}");
+  await button("Approve").waitFor();
+  await first.close();
+  await page.goto((await startCli({ env, port })).url);
+  await page.reload();
+  await click("Approve");
+  await sees("has been restarted since this was asked");
+  expect([await button("Approve").count(), own.calls()]).toEqual([0, []]);
 });
 
 test("a rule that a reload has masked stops the run", async () => {

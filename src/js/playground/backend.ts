@@ -35,6 +35,8 @@ export interface Machine extends Pick<Setup, "file" | "models"> {
 
 export type Handler = (request: Request) => Promise<Response>;
 
+const randomId = (): string => crypto.getRandomValues(new BigUint64Array(1)).join();
+
 function remember<T>(map: Map<string, T>, most: number, key: string, value: T): void {
   map.delete(key);
   map.set(key, value);
@@ -47,6 +49,7 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
   const memory = new MemoryStore();
   const store = seal((batch) => memory.run(batch));
   const encryption_key = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))));
+  const instance = randomId();
   const [relays, decisions] = [new Map<string, Handler>(), new Map<string, string>()];
   const dial = withDemo((request) =>
     (request.url.startsWith(`${PUPPET_URL}/`) ? puppetReply : send)(request),
@@ -74,13 +77,13 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
       authenticate: () => ({ client: CLIENT, user, claims }),
       fetch: (request) => dial(request).catch(ShownError.rethrow),
     });
-    const id = crypto.getRandomValues(new BigUint64Array(1)).join();
+    const id = randomId();
     remember(relays, MOST_RELAYS, id, (request) => relay.fetch(request, machine.keys));
-    const addresses = whole.map(({ server_label, server_url, oauth }) => [
+    const addresses = whole.map(({ server_label, server_url, oauth, authorization, headers }) => [
       server_label,
-      digest(JSON.stringify([encryption_key, server_url, oauth?.issuer])),
+      digest(JSON.stringify([encryption_key, server_url, oauth?.issuer, authorization, headers])),
     ]);
-    return { path: `relays/${id}`, addresses: Object.fromEntries(addresses) };
+    return { path: `relays/${id}`, instance, addresses: Object.fromEntries(addresses) };
   }
 
   async function route(request: Request): Promise<Response> {

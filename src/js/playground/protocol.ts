@@ -30,7 +30,9 @@ export interface Trial extends Pick<Plan, "rules" | "client"> {
 export interface Opened {
   /** What the relay is served under. */
   path: string;
-  /** By label, a salted digest of where the server is. The address itself may hold a secret. */
+  /** It changes when the back end restarts, which loses the approvals that were waiting. */
+  instance: string;
+  /** By label, a salted digest of the server's address and headers, which may hold secrets. */
   addresses: Record<string, string>;
 }
 

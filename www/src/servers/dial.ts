@@ -22,8 +22,8 @@ export function withLogin({ server, typed }: Dialled): Dialled {
 }
 
 export async function openRelay(backend: Backend, trial: Trial): Promise<Endpoint> {
-  const { path, addresses } = await ask<Opened>(backend, "relays", trial);
-  return { ...endpointAt(backend, `${backend.base}${path}/v1/responses`), addresses };
+  const { path, ...opened } = await ask<Opened>(backend, "relays", trial);
+  return { ...endpointAt(backend, `${backend.base}${path}/v1/responses`), ...opened };
 }
 
 export function endpointAt(backend: Backend, url: string): Endpoint {

@@ -82,18 +82,21 @@ export class Conversation {
     const earlier = turn.last;
     Object.assign(turn, { state: "running", problem: undefined, last: undefined });
     this.around.onChange(true);
-    const endpoint = await this.#open(earlier, turn.legs.at(-1)).catch(messageOf);
+    const endpoint = await this.around.open().catch(messageOf);
     if (turn.isStopped) return this.#end(turn);
-    if (typeof endpoint === "string") {
-      if (!earlier) return this.#end(turn, endpoint);
-      // Nothing was sent, so the questions stand.
-      for (const { id } of turn.legs.at(-1)?.pending_approvals ?? []) delete turn.answers[id];
-      Object.assign(turn, { state: "asking", problem: endpoint, last: earlier });
-      return this.around.onChange(true);
+    if (typeof endpoint === "string") return this.#unsent(turn, endpoint, earlier);
+    const { url, lasts, fetch, addresses, instance } = endpoint;
+    if (instance && earlier?.instance && instance !== earlier.instance)
+      return this.#unsent(turn, "The playground has been restarted since this was asked. Send it again.");
+    // An approval names only a label, which the config may since have given to another server.
+    const waiting = turn.legs.at(-1)?.pending_approvals.map(({ server_label }) => server_label);
+    const moved = waiting?.find((label) => earlier?.addresses[label] !== addresses[label]);
+    if (moved !== undefined) {
+      const problem = `\`${moved}\` is no longer the server that this call was for. Change it back, or stop.`;
+      return this.#unsent(turn, problem, earlier);
     }
-    const { url, lasts, fetch, addresses } = endpoint;
     const abort = new AbortController();
-    turn.last = { request, addresses, url: lasts ? url : undefined };
+    turn.last = { request, addresses, instance, url: lasts ? url : undefined };
     const running = run(
       url,
       { ...request, ...(lasts && { background: true }) },
@@ -102,16 +105,13 @@ export class Conversation {
     await this.#read(turn, endpoint, running, lasts ? undefined : abort);
   }
 
-  /** An approval names only a label, which the config may since have given to another server. */
-  async #open(earlier: Turn["last"], asking: Snapshot | undefined): Promise<Endpoint> {
-    const endpoint = await this.around.open();
-    for (const { server_label: label } of asking?.pending_approvals ?? []) {
-      if (earlier?.addresses[label] !== endpoint.addresses[label])
-        throw new Error(
-          `\`${label}\` is no longer the server that this call was for. Change it back, or stop.`,
-        );
-    }
-    return endpoint;
+  /** The answers are void. Given the request that led to them, the questions stand. */
+  #unsent(turn: Turn, problem: string, earlier?: Turn["last"]): void {
+    for (const { id } of turn.legs.at(-1)?.pending_approvals ?? []) delete turn.answers[id];
+    if (earlier) {
+      Object.assign(turn, { state: "asking", problem, last: earlier });
+      this.around.onChange(true);
+    } else this.#end(turn, problem);
   }
 
   async #read(turn: Turn, endpoint: Endpoint, running: Run, abort?: AbortController): Promise<void> {

@@ -11,6 +11,8 @@ export interface Endpoint {
   lasts: boolean;
   /** By label, where each server is, with no secret in it. */
   addresses: Record<string, string>;
+  /** Where approvals do not outlive a restart, which start this is. */
+  instance?: string;
   decisions?(): Promise<Decisions>;
   /** Called when the connection has failed. It says what to do. */
   whenLost(): string;
@@ -30,7 +32,7 @@ export interface Turn {
   /** What kept a request from being sent, or its reply from being read. */
   problem?: string;
   /** The request that was last sent, and where it can be read again if it lasts. */
-  last?: { request: object; url?: string } & Pick<Endpoint, "addresses">;
+  last?: { request: object; url?: string } & Pick<Endpoint, "addresses" | "instance">;
 }
 
 /** A listing comes with every turn, and is news only if it failed. */
