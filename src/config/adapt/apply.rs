@@ -1,5 +1,6 @@
 //! The steps of an adaptation, and the fields that the target has no place for.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::access;
@@ -65,7 +66,7 @@ impl Adaptation<'_> {
             }
             false
         });
-        entry.server = serde_json::from_value::<Server>(fields.into()).unwrap_or_default();
+        entry.server = Server::deserialize(&Value::from(fields)).unwrap_or_default();
     }
 }
 

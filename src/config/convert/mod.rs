@@ -18,7 +18,7 @@ pub use self::servers::{Servers, read_servers};
 use self::source::read_any;
 use crate::config::adapt::adaptation::{Adaptation, Widening};
 use crate::config::model::{
-    Diagnostic, Document, Family, Listed, RelayConfig, Report, Target, compact, quoted,
+    Diagnostic, Document, Family, Listed, RelayConfig, Report, Target, quoted,
 };
 use crate::config::read::rules::cannot_convert;
 use crate::config::read::{Input, Source, is_whole_request};
@@ -132,9 +132,7 @@ pub(super) fn rewrite(
 
     let headers = dialects::http_headers(&entries, &body, to);
     let request = is_whole_request(&body).then_some(&body);
-    // From a copy, since reading from a reference would compile every type a second time.
-    let relay =
-        (to == Target::Relay).then(|| serde_json::from_value(compact::copy(&body)).ok()).flatten();
+    let relay = (to == Target::Relay).then(|| Deserialize::deserialize(&body).ok()).flatten();
     let listings = options.listings.as_ref();
     rules::run(&Document { request, relay, listings, ..Document::new(to, entries) }, report);
     if !report.has_errors() {

@@ -1,5 +1,6 @@
 //! Writes a relay config that is safe to commit: every secret becomes an `{env}` reference.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::meaning::Origin;
@@ -91,7 +92,7 @@ fn upstream(origin: &Origin) -> Value {
     let (target, key) = own.unwrap_or((Target::Responses, "OPENAI"));
     let mut upstream =
         json!({ "target": target, "api_key": Secret::env(format!("{key}_API_KEY")) });
-    if serde_json::from_value::<UpstreamTarget>(upstream["target"].clone())
+    if UpstreamTarget::deserialize(&upstream["target"])
         .is_ok_and(|target| target.default_base_url().is_none())
     {
         upstream["base_url"] = json!(Secret::env(format!("{key}_BASE_URL")));

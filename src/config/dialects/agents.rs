@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::dialect::Dialect;
@@ -95,7 +96,7 @@ fn read_entry(tool: &Value, path: &str, shape: &mut Shape) -> Option<Entry> {
     if let Some(Value::Object(transport)) = fields.remove("transport") {
         fields.extend(transport);
     }
-    let mut server: Server = serde_json::from_value(fields.into()).ok()?;
+    let mut server = Server::deserialize(&Value::from(fields)).ok()?;
     if tool["transport"]["type"] == "stdio" {
         server.command.get_or_insert_default();
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::dialect::Dialect;
@@ -58,7 +59,7 @@ fn read_entry(tool: &Value, path: &str, shape: &mut Shape) -> Option<Entry> {
         }
     }
     let groups = fields.remove("allowed_tools");
-    let server: Server = serde_json::from_value(fields.into()).ok()?;
+    let server = Server::deserialize(&Value::from(fields)).ok()?;
     let mut entry = Entry { spellings: RENAMED.into(), ..Entry::new(server, path, Layout::Flat) };
     if let Some(Value::Array(groups)) = groups {
         entry.server.allowed_tools =

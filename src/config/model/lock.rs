@@ -68,7 +68,7 @@ impl Lock {
         let tools = self.servers.get(label)?.iter().filter_map(|(name, definition)| {
             let mut fields = definition.fields();
             fields.insert("name".into(), name.as_str().into());
-            serde_json::from_value(fields.into()).ok()
+            McpTool::deserialize(&Value::from(fields)).ok()
         });
         Some(tools.collect())
     }

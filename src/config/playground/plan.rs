@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::request::Request;
 use crate::config::convert::servers_in;
-use crate::config::dialects::desktop::is_server;
+use crate::config::dialects::desktop::places::is_server;
 use crate::config::model::{CheckOptions, Diagnostic, Report, TakenNames, Target, child, quoted};
 use crate::config::read::{Input, Language, Source};
 use crate::config::rules::{invalid_label, unexpanded_placeholder};

@@ -4,13 +4,15 @@
 //! A general validator stops at "does not match". This walk names what was meant, and returns the
 //! value without its faulty parts, so that the rules can still judge the rest in the same pass.
 
+use std::borrow::Cow;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::keys::{Guess, guess};
 use super::rules::{foreign_key, invalid_value, missing_key, misspelt_key, unknown_key};
 use crate::config::model::{
-    Change, Limit, Report, Target, child, closest, compact, is_secret_name, quoted, squash,
+    Change, Limit, Report, Step, Target, child, closest, compact, is_secret_name, quoted, squash,
 };
 
 pub struct Shape<'r> {
@@ -32,7 +34,7 @@ impl Shape<'_> {
             return None;
         }
         let sound = self.sound_part(value, schema, path)?;
-        let read = serde_json::from_value(sound).ok();
+        let read = T::deserialize(&*sound).ok();
         if read.is_none() {
             self.report.error(
                 &invalid_value::RULE,
@@ -43,24 +45,39 @@ impl Shape<'_> {
         read
     }
 
-    fn sound_part(&mut self, value: &Value, schema: &Value, path: &str) -> Option<Value> {
+    /// Borrowed unless something had to be mended.
+    fn sound_part<'v>(
+        &mut self,
+        value: &'v Value,
+        schema: &Value,
+        path: &str,
+    ) -> Option<Cow<'v, Value>> {
+        let whole = Cow::Borrowed(value);
         // Only an object says anything of a value.
         if !schema.is_object() {
-            return Some(compact::copy(value));
+            return Some(whole);
         }
         let mut fitting = alternatives(schema);
         fitting.retain(|option| admits_type(option, value));
         let sound = match (value, fitting.as_slice()) {
-            (_, []) => self.wrong_type(value, &alternatives(schema), path),
-            (Value::Object(_), _) if is_locked_definition(path) => Some(Map::new().into()),
-            (Value::String(text), _) => self.string(text, &fitting, path),
-            (Value::Object(fields), [only]) => Some(self.object(fields, only, path)),
-            (Value::Object(fields), _) => self.tagged_object(fields, &fitting, path),
-            (Value::Array(items), [schema, ..]) => Some(self.array(items, schema, path)),
-            (Value::Number(number), [schema, ..]) => {
-                self.number(number.as_f64()?, schema, path).then(|| value.clone())
+            (_, []) => {
+                self.wrong_type(value, &alternatives(schema), path);
+                None
             }
-            _ => Some(value.clone()),
+            (Value::Object(_), _) if is_locked_definition(path) => {
+                Some(Cow::Owned(Map::new().into()))
+            }
+            (Value::String(text), _) => self.string(text, &fitting, path).then_some(whole),
+            (Value::Object(fields), kinds) => self
+                .kind_of(fields, kinds, path)
+                .map(|kind| self.mend_object(fields, kind, path).map_or(whole, Cow::Owned)),
+            (Value::Array(items), [schema, ..]) => {
+                Some(self.mend_array(items, schema, path).map_or(whole, Cow::Owned))
+            }
+            (Value::Number(number), [schema, ..]) => {
+                self.number(number.as_f64()?, schema, path).then_some(whole)
+            }
+            _ => Some(whole),
         };
         if sound.is_none() {
             self.report.mark_unreadable(path);
@@ -68,7 +85,7 @@ impl Shape<'_> {
         sound
     }
 
-    fn wrong_type(&mut self, value: &Value, options: &[&Value], path: &str) -> Option<Value> {
+    fn wrong_type(&mut self, value: &Value, options: &[&Value], path: &str) {
         let message =
             format!("Expected {}, but found {}.", describe(options), describe_type(type_of(value)));
         let finding = self.report.error(&invalid_value::RULE, path, message);
@@ -84,17 +101,15 @@ impl Shape<'_> {
             }
             _ => {}
         }
-        None
     }
 
-    fn string(&mut self, text: &str, options: &[&Value], path: &str) -> Option<Value> {
-        let is_free = options.iter().any(|option| constants(option).next().is_none());
-        if is_free {
-            return Some(text.into());
+    fn string(&mut self, text: &str, options: &[&Value], path: &str) -> bool {
+        if options.iter().any(|option| constants(option).next().is_none()) {
+            return true;
         }
         let allowed: Vec<_> = options.iter().flat_map(|option| constants(option)).collect();
         if allowed.contains(&text) {
-            return Some(text.into());
+            return true;
         }
         let finding = self.report.error(
             &invalid_value::RULE,
@@ -105,7 +120,7 @@ impl Shape<'_> {
             let safe = squash(text) == squash(meant);
             finding.fix(safe, format!("Write \"{meant}\""), Change::Replace(meant.into()));
         }
-        None
+        false
     }
 
     fn number(&mut self, number: f64, schema: &Value, path: &str) -> bool {
@@ -127,7 +142,8 @@ impl Shape<'_> {
         fits
     }
 
-    fn array(&mut self, items: &[Value], schema: &Value, path: &str) -> Value {
+    /// None if the list is sound as it stands.
+    fn mend_array(&mut self, items: &[Value], schema: &Value, path: &str) -> Option<Value> {
         if items.is_empty() && schema["minItems"] == 1 {
             self.report.error(&invalid_value::RULE, path, "This list needs at least one item.");
         }
@@ -135,18 +151,23 @@ impl Shape<'_> {
         let sound = items.iter().enumerate().filter_map(|(index, item)| {
             // A stand-in keeps the later items at their indexes.
             self.sound_part(item, item_schema, &child(path, index))
-                .or_else(|| stand_in(item_schema))
+                .or_else(|| stand_in(item_schema).map(Cow::Owned))
         });
-        compact::list(sound.collect())
+        let sound: Vec<_> = sound.collect();
+        let is_mended = sound.len() < items.len() || sound.iter().any(is_mended);
+        is_mended.then(|| compact::list(sound.into_iter().map(owned).collect()))
     }
 
     /// Chooses among kinds of object by their `type`.
-    fn tagged_object(
+    fn kind_of<'s>(
         &mut self,
         fields: &Map<String, Value>,
-        kinds: &[&Value],
+        kinds: &[&'s Value],
         path: &str,
-    ) -> Option<Value> {
+    ) -> Option<&'s Value> {
+        if let [only] = kinds {
+            return Some(only);
+        }
         let tags: Vec<_> = kinds.iter().map(|kind| &kind["properties"]["type"]).collect();
         let Some(tag) = fields.get("type") else {
             self.report.error(
@@ -156,24 +177,33 @@ impl Shape<'_> {
             );
             return None;
         };
-        let tag = self.string(tag.as_str().unwrap_or_default(), &tags, &child(path, "type"))?;
-        let kind = kinds.iter().find(|kind| kind["properties"]["type"]["const"] == tag)?;
-        Some(self.object(fields, kind, path))
+        self.string(tag.as_str().unwrap_or_default(), &tags, &child(path, "type")).then_some(())?;
+        kinds.iter().copied().find(|kind| kind["properties"]["type"]["const"] == *tag)
     }
 
-    fn object(&mut self, fields: &Map<String, Value>, schema: &Value, path: &str) -> Value {
+    /// None if the object is sound as it stands.
+    fn mend_object(
+        &mut self,
+        fields: &Map<String, Value>,
+        schema: &Value,
+        path: &str,
+    ) -> Option<Value> {
         let properties = keyword(schema, "properties").as_object();
         if fields.is_empty() && schema["minProperties"] == 1 {
             let message = format!("Add at least one key. {}", list_keys(schema));
             self.report.error(&missing_key::RULE, path, message);
         }
-        let mut sound = Map::with_capacity(fields.len());
+        let mut sound = Vec::with_capacity(fields.len());
         let mut respelt = Vec::new();
+        let mut key_path = child(path, "");
         for (key, value) in fields {
             // A whole header that was pasted as its name would put the secret in the path.
             let holds_token =
                 properties.is_none() && key.contains(' ') && key.to_lowercase().contains("bearer ");
-            let key_path = if holds_token { path.to_owned() } else { child(path, key) };
+            key_path.truncate(path.len());
+            if !holds_token {
+                key.add_to(&mut key_path);
+            }
             let (name, field_schema) = match properties.map(|known| (known, known.get(key))) {
                 None => (key.as_str(), keyword(schema, "additionalProperties")),
                 Some((_, Some(field_schema))) => (key.as_str(), field_schema),
@@ -193,7 +223,7 @@ impl Shape<'_> {
             sound.extend(
                 value
                     .filter(|value| properties.is_none() || !value.is_null())
-                    .map(|value| (name.to_owned(), value)),
+                    .map(|value| (name, value)),
             );
         }
         for name in
@@ -215,7 +245,11 @@ impl Shape<'_> {
                 }
             }
         }
-        sound.into()
+        let is_mended = sound.len() < fields.len()
+            || !respelt.is_empty()
+            || sound.iter().any(|(_, value)| is_mended(value));
+        is_mended
+            .then(|| Value::from_iter(sound.into_iter().map(|(name, value)| (name, owned(value)))))
     }
 
     /// Reports the key, and returns the one that it stands for if that is not given too.
@@ -259,6 +293,18 @@ impl Shape<'_> {
             finding.fix(safe, format!("Rename to `{meant}`"), Change::RenameKey(meant.into()));
             meant
         })
+    }
+}
+
+#[expect(clippy::ptr_arg, reason = "The variant is the answer.")]
+fn is_mended(part: &Cow<Value>) -> bool {
+    matches!(part, Cow::Owned(_))
+}
+
+fn owned(part: Cow<Value>) -> Value {
+    match part {
+        Cow::Borrowed(sound) => compact::copy(sound),
+        Cow::Owned(mended) => mended,
     }
 }
 

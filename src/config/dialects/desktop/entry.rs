@@ -199,7 +199,7 @@ fn take_texts(fields: &mut Value, keys: &[&str]) -> Vec<String> {
         Value::Array(items) => items,
         one => vec![one],
     });
-    items.filter_map(|item| serde_json::from_value(item).ok()).collect()
+    items.filter_map(|item| Deserialize::deserialize(&item).ok()).collect()
 }
 
 fn environment(fields: &Value) -> IndexMap<String, String> {

@@ -5,7 +5,7 @@ mod entry;
 mod filters;
 mod mcp_remote;
 mod oauth;
-mod places;
+pub mod places;
 mod registry;
 mod restrictions;
 mod tool_rules;
@@ -13,7 +13,6 @@ mod variables;
 
 use serde_json::Value;
 
-pub use self::places::is_server;
 use self::restrictions::Restrictions;
 use self::variables::Origins;
 use crate::config::model::{Entry, Limit, Report, Target, quoted};

@@ -1,5 +1,6 @@
 //! Builds the value and the spans of a text, within the limits.
 
+use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
 use super::explain::Unparsable;
@@ -100,10 +101,13 @@ impl Builder<'_> {
         }
         let mut fields = Map::with_capacity(keys.len());
         for (key, value) in keys.into_iter().zip(values) {
-            if fields.contains_key(&key) {
-                self.report_duplicate(&key);
+            match fields.entry(key) {
+                Entry::Vacant(field) => _ = field.insert(value),
+                Entry::Occupied(mut field) => {
+                    self.report_duplicate(field.key());
+                    field.insert(value);
+                }
             }
-            fields.insert(key, value);
         }
         fields.into()
     }
