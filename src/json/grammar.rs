@@ -116,17 +116,22 @@ pub fn word_at(bytes: &[u8], at: usize) -> Option<u64> {
 }
 
 /// The UTF-16 unit that four hexadecimal digits spell.
+#[inline(always)]
 pub fn unit_at(bytes: &[u8], start: usize) -> Option<u32> {
-    let (mut unit, mut at) = (0, start);
-    while at < start + 4 {
-        let digit = match byte_at(bytes, at) {
-            digit @ b'0'..=b'9' => digit - b'0',
-            letter @ (b'a'..=b'f' | b'A'..=b'F') => (letter | 0x20) - b'a' + 10,
-            _ => return None,
-        };
-        (unit, at) = (unit << 4 | u32::from(digit), at + 1);
-    }
-    Some(unit)
+    // A table, since no processor can predict whether a digit is a letter.
+    static VALUES: [i8; 256] = {
+        let (mut values, mut byte) = ([-1; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as i8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let &[a, b, c, d] = bytes.split_at_checked(start)?.1.first_chunk()?;
+    let value = |digit: u8| i32::from(VALUES[usize::from(digit)]);
+    u32::try_from(value(a) << 12 | value(b) << 8 | value(c) << 4 | value(d)).ok()
 }
 
 #[inline(always)]

@@ -7,7 +7,9 @@ pub fn unescape(inside: &str, out: &mut String) {
     let (bytes, mut at) = (inside.as_bytes(), 0);
     while at < bytes.len() {
         let escape = plain_end(bytes, at);
-        out.push_str(inside.get(at..escape).unwrap_or_default());
+        if escape > at {
+            out.push_str(inside.get(at..escape).unwrap_or_default());
+        }
         at = escape + 2;
         out.push(match byte_at(bytes, escape + 1) {
             0 => return,

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::changes::Destination;
-use crate::json::grammar::{byte_at, number_end, string_end, word_at};
+use crate::json::grammar::{byte_at, number_end, plain_end, string_end, word_at};
 use crate::json::{Fields, Raw};
 
 /// Fields that change from event to event, and that no accumulator reads.
@@ -72,19 +72,18 @@ impl Pattern {
             at = after(&self.block[matched..hole.start], chunk, at)?;
             let is_delta = hole.start == self.delta_start;
             let is_id = Some(hole.start) == self.id_start;
-            let is_string = is_delta || is_id || byte_at(chunk, at) == b'"';
-            let end = if is_string { string_end(chunk, at) } else { number_end(chunk, at) }.ok()?;
-            if is_string {
+            let end = if is_delta {
+                let end = string_end(chunk, at).ok()?;
                 let inside = &chunk[at + 1..end - 1];
-                if is_delta {
-                    delta =
-                        std::str::from_utf8(inside).ok().filter(|_| !may_end_in_half(inside))?;
-                } else if !is_plain_ascii(inside) {
-                    return None;
-                } else if is_id {
-                    id = Some(inside);
-                }
-            }
+                delta = std::str::from_utf8(inside).ok().filter(|_| !may_end_in_half(inside))?;
+                end
+            } else if is_id || byte_at(chunk, at) == b'"' {
+                let inside = plain_ascii(chunk, at)?;
+                id = if is_id { Some(inside) } else { id };
+                at + inside.len() + 2
+            } else {
+                number_end(chunk, at).ok()?
+            };
             (matched, at) = (hole.end, end);
         }
         let block = &chunk[..after(&self.block[matched..], chunk, at)?];
@@ -97,13 +96,17 @@ fn may_end_in_half(inside: &[u8]) -> bool {
     matches!(inside, [.., b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _])
 }
 
-/// Such text is valid UTF-8, and spells itself.
-fn is_plain_ascii(inside: &[u8]) -> bool {
-    let mut at = 0;
-    while matches!(byte_at(inside, at), b' '..=b'[' | b']'..=b'~') {
-        at += 1;
+/// The inside of the string at `start`, if it is valid UTF-8 at a glance and spells itself.
+fn plain_ascii(chunk: &[u8], start: usize) -> Option<&[u8]> {
+    let end = plain_end(chunk, start + 1);
+    let (mut bits, mut at) = (0, end);
+    // Backwards, since the chunk may end just after it. Reading into its key can only cause doubt.
+    while at > start + 1 {
+        at = at.checked_sub(8)?;
+        bits |= word_at(chunk, at)?;
     }
-    at == inside.len()
+    let is_quoted = (byte_at(chunk, start), byte_at(chunk, end)) == (b'"', b'"');
+    if is_quoted && bits & 0x8080_8080_8080_8080 == 0 { Some(&chunk[start + 1..end]) } else { None }
 }
 
 /// The position after `literal`, if `chunk` has it at `at`. wasm's `memcmp` goes byte by byte.

@@ -33,7 +33,9 @@ impl Seen {
             return false;
         };
         if !id.is_empty() {
-            table.slots.resize(SLOTS, (0, 0));
+            if table.slots.is_empty() {
+                table.slots = vec![(0, 0); SLOTS];
+            }
             table.slots[slot] = (table.ids.len(), table.ids.len() + id.len());
             table.ids.extend_from_slice(id);
             table.count += 1;
