@@ -114,7 +114,13 @@ fn a_masked_restriction_stops_the_run_and_a_masked_credential_does_not() {
     pinned["call_rules"] = json!([]);
     pinned["pinned_arguments"] = json!([{ "server_label": "a", "argument": "options",
         "value": { "headers": { "stage": "[redacted]" } } }]);
-    for masked in [shared, desktop("a"), desktop("metadata"), pinned.to_string()] {
+    let wrapped = json!({ "mcpServers": { "a": { "command": "npx",
+        "args": ["mcp-remote", URL, "--ignore-tool", "deleteS3Bucket"] } } });
+    let nested = json!({ "mcpServers": { "token": { "transport": { "url": URL },
+        "disabledTools": ["[redacted]"] } } });
+    let [pinned, wrapped, nested] = [pinned, wrapped, nested].map(|config| config.to_string());
+    for masked in [shared, desktop("a"), desktop("metadata"), pinned, redact(&wrapped), nested] {
+        assert_ne!(planned(&masked)["errors"], json!([]), "{masked}");
         assert_eq!(planned(&masked)["servers"], json!([]), "{masked}");
     }
     assert_eq!(

@@ -16,6 +16,7 @@ use crate::config::model::{
 };
 use crate::config::read::Shape;
 use crate::config::read::rules::{cannot_convert, invalid_value, setting_lost, unknown_key};
+use crate::scrub::MASK;
 
 /// The first that is given counts.
 const URL_KEYS: [&str; 4] = ["httpUrl", "url", "serverUrl", "uri"];
@@ -96,6 +97,10 @@ pub fn read(
         (
             narrowing.denied.iter().any(|name| has_variable(name)),
             "A denied tool is named by a variable. Write its name out.",
+        ),
+        (
+            narrowing.denied.iter().any(|name| name.contains(MASK)),
+            "A denied tool's name was masked, as in a shared link. Put it back.",
         ),
         (headers.keys().any(|name| name.contains(' ')), "A header's name holds a space."),
     ];
