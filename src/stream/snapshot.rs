@@ -70,14 +70,7 @@ pub fn snapshot_from(
 }
 
 fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> [Vec<Json<'a>>; 3] {
-    // Backwards, so that a call takes the nearest result after it even if its id is used again.
-    let (mut nearest, mut results) = (Ids::default(), vec![None; items.len()]);
-    for (position, item) in items.iter().enumerate().rev() {
-        results[position] = nearest.get(&item.id);
-        if let Some(call) = Format::answered_call(item, Raw::trusted(&texts[position])) {
-            nearest.set(&call, position);
-        }
-    }
+    let results = result_positions(items, texts);
     let (mut lists, mut count) =
         (<[Vec<Json>; 3]>::default(), counts.last().copied().unwrap_or_default());
     for (position, (item, json)) in items.iter().zip(texts).enumerate() {
@@ -98,4 +91,27 @@ fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> 
         counts.push(count);
     }
     lists
+}
+
+/// For each call whose result is an item of its own, where that is.
+/// Where an id is used again, a result answers the first call before it that still waits.
+fn result_positions(items: &[&Item], texts: &[String]) -> Vec<Option<usize>> {
+    let answered = |at: usize| Format::answered_call(items[at], Raw::trusted(&texts[at]));
+    let (mut waiting, mut next_of_id) = (Ids::default(), vec![items.len(); items.len()]);
+    for (at, item) in items.iter().enumerate().rev() {
+        if !item.kind.is_empty() && answered(at).is_none() {
+            next_of_id[at] = waiting.get(&item.id).unwrap_or(items.len());
+            waiting.set(&item.id, at);
+        }
+    }
+    let mut results = vec![None; items.len()];
+    for at in 0..items.len() {
+        if let Some(id) = answered(at)
+            && let Some(call) = waiting.get(&id).filter(|call| *call < at)
+        {
+            results[call] = Some(at);
+            waiting.set(&id, next_of_id[call]);
+        }
+    }
+    results
 }

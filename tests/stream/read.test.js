@@ -319,12 +319,16 @@ describe("snapshots stay whole", () => {
     expect(run.snapshot().status).toBe("completed");
   });
 
-  test("and a failed call stays failed when its id is used again", async () => {
-    const failure = block(1, { type: "mcp_tool_result", tool_use_id: "c", is_error: true, content: "no" });
-    const events = [call(0), failure, call(2), result(3), stop];
-    const run = readStream(ReadableStream.from(events.map((event) => sse([event]))));
+  const failure = (index) =>
+    block(index, { type: "mcp_tool_result", tool_use_id: "c", is_error: true, content: "no" });
+  test.each([
+    ["after a failure", [call(0), failure(1), call(2), result(3)], ["failed", "completed"]],
+    ["before either result", [call(0), call(1), result(2), failure(3)], ["completed", "failed"]],
+    ["with one result", [call(0), call(1), result(2)], ["completed", "in_progress"]],
+  ])("and a result answers one call when an id is used again %s", async (_, events, statuses) => {
+    const run = readStream(ReadableStream.from([...events, stop].map((event) => sse([event]))));
     for await (const snapshot of run.snapshots()) expect(snapshot).toEqual(run.snapshot());
-    expect(run.snapshot().mcp_calls.map(({ status }) => status)).toEqual(["failed", "completed"]);
+    expect(run.snapshot().mcp_calls.map(({ status }) => status)).toEqual(statuses);
   });
 });
 
