@@ -136,6 +136,18 @@ fn comments_and_broken_text_go_by_nearby_words() {
 }
 
 #[test]
+fn a_secret_that_code_falls_back_on_is_hidden() {
+    let samples = [
+        r#"{ authorization: «process.env.T» «??» "«horse»", name: name ?? "crm" }"#,
+        r#"const apiKey = "${NAME}" || '«horse»'; const port = env.PORT || "80";"#,
+        r#"token = «os.getenv(»"T", "«horse»")"#,
+        r#"token = «os.getenv(»"T") or "«horse»"; label = "crm""#,
+        r#"headers = {"Authorization": "Bearer " + "«horse»"}"#,
+    ];
+    assert_hidden(samples.map(String::from));
+}
+
+#[test]
 fn a_url_keeps_its_versions_and_switches() {
     for sample in [
         "https://a.example.com/v1beta/v2alpha1/v1.1/2024-10-21/mcp?read_only=true&api-version=2024-10-21",

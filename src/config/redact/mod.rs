@@ -3,6 +3,7 @@
 //! A value is hidden for where it stands, not for how it looks. There, only what is plainly no
 //! secret is kept.
 
+mod expression;
 mod fields;
 mod flags;
 mod marks;
