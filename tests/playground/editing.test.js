@@ -266,13 +266,34 @@ test.each(["Python", "TypeScript", "curl"])(
   },
 );
 
-test("so does code with a scheme of its own", async () => {
-  const text = `const tool = { type: "mcp", server_label: "crm", server_url: "https://crm.example.com/mcp",
-  headers: { Authorization: \`ApiKey \${process.env.CRM_KEY}\` } };`;
+const fields = '"type": "mcp", "server_label": "crm", "server_url": "https://crm.example.com/mcp"';
+const inTypeScript = (value) => `const tool = { ${fields},\n  headers: { Authorization: ${value} } };`;
+const inPython = (value) => `import os\ntool = { ${fields},\n  "headers": { "Authorization": ${value} } }`;
+
+test.each([
+  inTypeScript("`ApiKey ${process.env.CRM_KEY}`"),
+  inTypeScript("`OAuth2 ${process.env.CRM_KEY}`"),
+  inPython('"DeepL-Auth-Key " + os.environ["CRM_KEY"]'),
+  inPython(`f"Bearer {os.environ['CRM_KEY']}"`),
+])("so does code with a scheme of its own (%#)", async (text) => {
   await open(url);
   await write(text);
   await page.reload();
   expect(await written()).toBe(text);
+});
+
+test.each([
+  inTypeScript('process.env.CRM_KEY ?? "correct-horse"'),
+  inPython('os.getenv("CRM_KEY") or "correct-horse"'),
+  inPython('os.getenv("CRM_KEY", "correct-horse")'),
+])("a secret that code falls back on is not kept (%#)", async (text) => {
+  await open(url);
+  await write(text);
+  page.on("dialog", (question) => question.accept());
+  await page.reload();
+  const kept = await page.evaluate(() => JSON.stringify(sessionStorage));
+  expect(kept).toContain("crm.example.com");
+  expect(kept).not.toContain("correct-horse");
 });
 
 test("a client's file with a local server opens as one that a relay can use", async () => {

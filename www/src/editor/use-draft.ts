@@ -68,9 +68,10 @@ function withLink(state: State): State {
 
 /** How code reads a variable, after a scheme such as `Bearer` or none. `redact` would take it for the secret itself. */
 const LOOKUPS = [
-  /os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\)/g,
-  /`(?:[A-Za-z-]{1,12} )?\$\{process\.env\.\w+\}`|process\.env\.\w+/g,
-  /"(?:[A-Za-z-]{1,12} )?'"\$\w+"'"|\$\(escape "\$\w+"\)/g,
+  /f"(?:[\w-]{1,20} )?\{os\.environ\['\w+'\]\}"/g,
+  /(?:"[\w-]{1,20} " \+ )?(?:os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\))/g,
+  /`(?:[\w-]{1,20} )?\$\{process\.env\.\w+\}`|process\.env\.\w+/g,
+  /"(?:[\w-]{1,20} )?'"\$\w+"'"|\$\(escape "\$\w+"\)/g,
 ];
 
 /** Browsers write a tab's storage to disk. Code that masks would break is kept as its config, in JSON. */
