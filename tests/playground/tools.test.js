@@ -122,6 +122,34 @@ test("a server that wants OAuth gets a Connect button, and is then called as tha
   expect(await notes.isLive(notes.issued[0])).toBe(false);
 });
 
+test("an approval does not pass to other scopes, or to another account", async () => {
+  const asking = (oauth) =>
+    entry({ server_label: "diary", server_url: notes.url, require_approval: "always", oauth });
+  async function logIn(user) {
+    const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
+    await consent(popup, user);
+    await sees("2 tools");
+  }
+  async function isRefused() {
+    await click("Approve");
+    await sees("no longer the server or the login");
+    await click("Stop");
+    await click("Clear");
+  }
+  await showing(asking());
+  await click("Probe");
+  await logIn("ann");
+  await say("read {}");
+  await button("Approve").waitFor();
+  await click("Disconnect");
+  await logIn("bob");
+  await isRefused();
+  await say("read {}");
+  await button("Approve").waitFor();
+  await write(asking({ scopes: ["admin"] }));
+  await isRefused();
+});
+
 test("a probe is stale once its credential is gone", async () => {
   await showing(entry({ server_url: guarded.url, authorization: { env: "CRM_TOKEN" } }));
   await click("Probe");

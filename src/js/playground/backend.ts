@@ -51,6 +51,8 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
   const encryption_key = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))));
   const instance = randomId();
   const [relays, decisions] = [new Map<string, Handler>(), new Map<string, string>()];
+  /** By label, a mark of the last login, which may have been to another account. */
+  const logins = new Map<string, string>();
   const dial = withDemo((request) =>
     (request.url.startsWith(`${PUPPET_URL}/`) ? puppetReply : send)(request),
   );
@@ -79,10 +81,13 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
     });
     const id = randomId();
     remember(relays, MOST_RELAYS, id, (request) => relay.fetch(request, machine.keys));
-    const addresses = whole.map(({ server_label, server_url, oauth, authorization, headers }) => [
-      server_label,
-      digest(JSON.stringify([encryption_key, server_url, oauth?.issuer, authorization, headers])),
-    ]);
+    const addresses = whole.map(({ server_label, server_url, oauth, authorization, headers }) => {
+      const login = [{ ...oauth, redirect_uri: undefined }, logins.get(server_label)];
+      return [
+        server_label,
+        digest(JSON.stringify([encryption_key, server_url, login, authorization, headers])),
+      ];
+    });
     return { path: `relays/${id}`, instance, addresses: Object.fromEntries(addresses) };
   }
 
@@ -93,6 +98,8 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
       const relay = relays.get(id);
       if (!relay) throw new Error("The playground has been restarted since this began, so it is lost.");
       const { method, signal } = request;
+      const [, connected] = /^\/v1\/connections\/([^/]+)$/.exec(rest) ?? [];
+      if (connected && method === "PUT") logins.set(connected, randomId());
       const body = method === "GET" ? undefined : await request.text();
       return relay(new Request(`http://localhost${rest}${search}`, { method, body, signal }));
     }

@@ -92,7 +92,7 @@ export class Conversation {
     const waiting = turn.legs.at(-1)?.pending_approvals.map(({ server_label }) => server_label);
     const moved = waiting?.find((label) => earlier?.addresses[label] !== addresses[label]);
     if (moved !== undefined) {
-      const problem = `\`${moved}\` is no longer the server that this call was for. Change it back, or stop.`;
+      const problem = `\`${moved}\` is no longer the server or the login that this call was for. Change it back, or stop.`;
       return this.#unsent(turn, problem, earlier);
     }
     const abort = new AbortController();
