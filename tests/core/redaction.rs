@@ -142,6 +142,10 @@ fn a_secret_that_code_falls_back_on_is_hidden() {
         r#"const apiKey = "${NAME}" || '«horse»'; const port = env.PORT || "80";"#,
         r#"token = «os.getenv(»"T", "«horse»")"#,
         r#"token = «os.getenv(»"T") or "«horse»"; label = "crm""#,
+        r#"const token: string = «process.env.T» «??» "«horse»";"#,
+        r#"token = «os.getenv(»"T", default="«horse»")"#,
+        r#"connect(name, api_key=«os.getenv(»"T", "«horse»"), timeout=5)"#,
+        r#"const token = «process.env.T»; console.log("Using", "crm" + "s");"#,
         r#"headers = {"Authorization": "Bearer " + "«horse»"}"#,
     ];
     assert_hidden(samples.map(String::from));

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::expression::Expression;
+use super::expression::{Expression, is_annotation};
 use super::flags::{Next, after_flag, is_flag, is_package_runner, split_flag};
 use super::marks::Marks;
 use super::pairs::{hide_in_pairs, next_pair, split_pair};
@@ -45,13 +45,13 @@ impl Words {
         let (mut runs_on, mut expression) = (false, Expression::Other);
         for token in tokens(text) {
             let was_running_on = std::mem::take(&mut runs_on);
-            if self.next == Next::Phrase {
-                expression = Expression::Secret;
-            }
-            let is_literal_due = expression == Expression::LiteralDue;
-            expression = expression.after(&token);
+            let (is_due, is_fallback) = (self.next == Next::Phrase, expression.takes_secret());
+            expression = if is_due { Expression::OperandDue } else { expression }.after(&token);
             match token {
-                Token::Quoted(inside) if is_literal_due => self.read_credential(inside, marks),
+                Token::Quoted(inside) if is_fallback && !is_due => {
+                    self.read_credential(inside, marks)
+                }
+                Token::Key(name, sign) if is_due && is_annotation(name, sign) => {}
                 Token::CloseBrace => self.in_secrets = false,
                 Token::Key(name, sign) => self.read_key(name, sign, marks),
                 Token::Quoted(inside) => self.read_argument(inside, marks),
