@@ -138,6 +138,18 @@ export const COSTLY = {
     withServers([server()], { request: { input: nests(VALUES), text: filled("a", 3 * MIB) } }),
   "nests in a server": () =>
     withServers([server({ request_metadata: { a: nests(SETTINGS), b: filled("a", 7 * MIB) } })]),
+  "nests in an Agents server": () => {
+    const request_metadata = { a: nests(SETTINGS), b: filled("a", 6 * MIB) };
+    const tool = {
+      type: "mcp",
+      server_label: "a",
+      transport: { type: "http", server_url: url },
+      request_metadata,
+    };
+    return withText(
+      JSON.stringify({ agent: { model: "m", tools: [tool] }, input: nests(VALUES - SETTINGS) }),
+    );
+  },
   "nests in both": () =>
     withServers([server({ request_metadata: { a: nests(SETTINGS) } })], {
       request: { input: nests(VALUES - SETTINGS), text: filled("a", 6 * MIB) },

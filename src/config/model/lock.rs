@@ -68,7 +68,8 @@ impl Lock {
         let tools = self.servers.get(label)?.iter().filter_map(|(name, definition)| {
             let mut fields = definition.fields();
             fields.insert("name".into(), name.as_str().into());
-            McpTool::deserialize(&Value::from(fields)).ok()
+            // By value, since a copy of the largest schema would not fit in a Worker's memory.
+            serde_json::from_value(fields.into()).ok()
         });
         Some(tools.collect())
     }
