@@ -123,8 +123,10 @@ test("a server that wants OAuth gets a Connect button, and is then called as tha
 });
 
 test("an approval does not pass to other scopes, or to another account", async () => {
-  const asking = (oauth) =>
-    entry({ server_label: "diary", server_url: notes.url, require_approval: "always", oauth });
+  const asking = (oauth) => ({
+    clients: [{ name: "web", routes: ["mcp"] }],
+    servers: [{ server_label: "diary", server_url: notes.url, require_approval: "always", oauth }],
+  });
   async function logIn(user) {
     const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
     await consent(popup, user);
@@ -136,12 +138,14 @@ test("an approval does not pass to other scopes, or to another account", async (
     await click("Stop");
     await click("Clear");
   }
-  await showing(asking());
+  await showing(asking(), "mcpwire relay");
   await click("Probe");
   await logIn("ann");
+  await tab("Run");
   await say("read {}");
   await button("Approve").waitFor();
   await click("Disconnect");
+  await page.context().clearCookies();
   await logIn("bob");
   await isRefused();
   await say("read {}");

@@ -98,10 +98,11 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
       const relay = relays.get(id);
       if (!relay) throw new Error("The playground has been restarted since this began, so it is lost.");
       const { method, signal } = request;
-      const [, connected] = /^\/v1\/connections\/([^/]+)$/.exec(rest) ?? [];
-      if (connected && method === "PUT") logins.set(connected, randomId());
       const body = method === "GET" ? undefined : await request.text();
-      return relay(new Request(`http://localhost${rest}${search}`, { method, body, signal }));
+      const response = await relay(new Request(`http://localhost${rest}${search}`, { method, body, signal }));
+      const [, connected] = /^\/v1\/connections\/([^/]+)$/.exec(rest) ?? [];
+      if (connected && method === "PUT" && response.ok) logins.set(connected, randomId());
+      return response;
     }
     switch (`${request.method} ${pathname}`) {
       case "GET /api/setup":
