@@ -1,5 +1,7 @@
 //! The provider-neutral view of a run.
 
+use std::collections::VecDeque;
+
 use super::approvals::pending_approvals;
 use super::failure::Failure;
 use super::formats::Format;
@@ -96,21 +98,18 @@ fn lists<'a>(items: &[&Item], texts: &'a [String], counts: &mut Vec<Counts>) -> 
 /// For each call whose result is an item of its own, where that is.
 /// Where an id is used again, a result answers the first call before it that still waits.
 fn result_positions(items: &[&Item], texts: &[String]) -> Vec<Option<usize>> {
-    let answered = |at: usize| Format::answered_call(items[at], Raw::trusted(&texts[at]));
-    let (mut waiting, mut next_of_id) = (Ids::default(), vec![items.len(); items.len()]);
-    for (at, item) in items.iter().enumerate().rev() {
-        if !item.kind.is_empty() && answered(at).is_none() {
-            next_of_id[at] = waiting.get(&item.id).unwrap_or(items.len());
-            waiting.set(&item.id, at);
-        }
-    }
     let mut results = vec![None; items.len()];
-    for at in 0..items.len() {
-        if let Some(id) = answered(at)
-            && let Some(call) = waiting.get(&id).filter(|call| *call < at)
-        {
-            results[call] = Some(at);
-            waiting.set(&id, next_of_id[call]);
+    // The calls of one id wait in a queue, which is kept at the position of the first.
+    let (mut first_of_id, mut waiting) = (Ids::default(), vec![VecDeque::new(); items.len()]);
+    for (at, (item, json)) in items.iter().zip(texts).enumerate() {
+        if let Some(id) = Format::answered_call(item, Raw::trusted(json)) {
+            if let Some(call) = first_of_id.get(&id).and_then(|first| waiting[first].pop_front()) {
+                results[call] = Some(at);
+            }
+        } else if !item.kind.is_empty() {
+            let first = first_of_id.get(&item.id).unwrap_or(at);
+            first_of_id.set(&item.id, first);
+            waiting[first].push_back(at);
         }
     }
     results
