@@ -66,13 +66,16 @@ function withLink(state: State): State {
   return { ...state, problem: shared };
 }
 
-/** How code reads a variable, after a scheme such as `Bearer` or none. `redact` would take it for the secret itself. */
+/** Such as `Bearer `. */
+const SCHEME = String.raw`[\w-]{1,20} `;
+
+/** How code reads a variable, after a scheme or none. `redact` would take it for the secret itself. */
 const LOOKUPS = [
-  /f"(?:[\w-]{1,20} )?\{os\.environ\['\w+'\]\}"/g,
-  /(?:"[\w-]{1,20} " \+ )?(?:os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\))/g,
-  /`(?:[\w-]{1,20} )?\$\{process\.env\.\w+\}`|process\.env\.\w+/g,
-  /"(?:[\w-]{1,20} )?'"\$\w+"'"|\$\(escape "\$\w+"\)/g,
-];
+  String.raw`f"(?:${SCHEME})?\{os\.environ\['\w+'\]\}"`,
+  String.raw`(?:"${SCHEME}" \+ )?(?:os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\))`,
+  String.raw`\`(?:${SCHEME})?\$\{process\.env\.\w+\}\`|process\.env\.\w+`,
+  String.raw`"(?:${SCHEME})?'"\$\w+"'"|\$\(escape "\$\w+"\)`,
+].map((pattern) => new RegExp(pattern, "g"));
 
 /** Browsers write a tab's storage to disk. Code that masks would break is kept as its config, in JSON. */
 function withoutSecrets(work: Work): Work {
