@@ -228,7 +228,7 @@ test("an approval does not go to another server that has taken the label", async
   await button("Approve").waitFor();
   await write(mine());
   await click("Approve");
-  await sees("no longer the server or the login");
+  await sees("no longer the server or the login that this call was for");
   expect(own.requests).toEqual([]);
   await write(entry());
   await click("Approve");
@@ -245,7 +245,7 @@ test.each([
   await button("Approve").waitFor();
   await write(at("prod"));
   await click("Approve");
-  await sees("no longer the server or the login");
+  await sees("no longer the server or the login that this call was for");
   expect(own.calls()).toEqual([]);
 });
 

@@ -107,12 +107,16 @@ describe("a call with no model", () => {
   });
 });
 
+async function logIn(user) {
+  const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
+  await consent(popup, user);
+  await sees("2 tools");
+}
+
 test("a server that wants OAuth gets a Connect button, and is then called as that account", async () => {
   await showing(entry({ server_label: "notes", server_url: notes.url }));
   await click("Probe");
-  const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
-  await consent(popup, "ann");
-  await sees("2 tools");
+  await logIn("ann");
   await page.reload();
   await sees("2 tools");
   await say("read {}");
@@ -127,14 +131,9 @@ test("an approval does not pass to other scopes, or to another account", async (
     clients: [{ name: "web", routes: ["mcp"] }],
     servers: [{ server_label: "diary", server_url: notes.url, require_approval: "always", oauth }],
   });
-  async function logIn(user) {
-    const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
-    await consent(popup, user);
-    await sees("2 tools");
-  }
   async function isRefused() {
     await click("Approve");
-    await sees("no longer the server or the login");
+    await sees("no longer the server or the login that this call was for");
     await click("Stop");
     await click("Clear");
   }

@@ -120,8 +120,9 @@ fn a_masked_restriction_stops_the_run_and_a_masked_credential_does_not() {
         "disabledTools": ["[redacted]"] } } });
     let [pinned, wrapped, nested] = [pinned, wrapped, nested].map(|config| config.to_string());
     for masked in [shared, desktop("a"), desktop("metadata"), pinned, redact(&wrapped), nested] {
-        assert_ne!(planned(&masked)["errors"], json!([]), "{masked}");
-        assert_eq!(planned(&masked)["servers"], json!([]), "{masked}");
+        let plan = planned(&masked);
+        assert_ne!(plan["errors"], json!([]), "{masked}");
+        assert_eq!(plan["servers"], json!([]), "{masked}");
     }
     assert_eq!(
         planned(json!({ "mcpServers": { "a": { "command": "x", "args": ["[redacted]"] } } }))["errors"],
