@@ -257,8 +257,9 @@ test("an approval that a restart has lost ends its turn, and says why", async ()
   await say("find {}");
   await button("Approve").waitFor();
   await first.close();
-  await page.goto((await startCli({ env, port })).url);
-  await page.reload();
+  const second = await startCli({ env, port });
+  // Only the token differs, and the page reloads itself for it.
+  await Promise.all([page.waitForEvent("load"), page.goto(second.url)]);
   await click("Approve");
   await sees("has been restarted since this was asked");
   expect([await button("Approve").count(), own.calls()]).toEqual([0, []]);
