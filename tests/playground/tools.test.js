@@ -153,6 +153,21 @@ test("an approval does not pass to other scopes, or to another account", async (
   await isRefused();
 });
 
+test("an approval outlives a login that was cancelled", async () => {
+  await showing(entry({ server_label: "journal", server_url: notes.url, require_approval: "always" }));
+  await click("Probe");
+  await logIn("ann");
+  await tab("Run");
+  await say("read {}");
+  await button("Approve").waitFor();
+  await page.context().clearCookies();
+  const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect again")]);
+  await popup.getByRole("link", { name: "Cancel" }).click();
+  await sees("access_denied");
+  await click("Approve");
+  await sees("The tool's answer: read for ann");
+});
+
 test("a probe is stale once its credential is gone", async () => {
   await showing(entry({ server_url: guarded.url, authorization: { env: "CRM_TOKEN" } }));
   await click("Probe");
