@@ -107,10 +107,22 @@ describe("a call with no model", () => {
   });
 });
 
+async function loginWindow(buttonName) {
+  const [popup] = await Promise.all([page.context().waitForEvent("page"), click(buttonName)]);
+  return popup;
+}
+
 async function logIn(user) {
-  const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect")]);
-  await consent(popup, user);
+  await consent(await loginWindow("Connect"), user);
   await sees("2 tools");
+}
+
+async function reachApprovalAs(user) {
+  await click("Probe");
+  await logIn(user);
+  await tab("Run");
+  await say("read {}");
+  await button("Approve").waitFor();
 }
 
 test("a server that wants OAuth gets a Connect button, and is then called as that account", async () => {
@@ -138,11 +150,7 @@ test("an approval does not pass to other scopes, or to another account", async (
     await click("Clear");
   }
   await showing(asking(), "mcpwire relay");
-  await click("Probe");
-  await logIn("ann");
-  await tab("Run");
-  await say("read {}");
-  await button("Approve").waitFor();
+  await reachApprovalAs("ann");
   await click("Disconnect");
   await page.context().clearCookies();
   await logIn("bob");
@@ -155,13 +163,9 @@ test("an approval does not pass to other scopes, or to another account", async (
 
 test("an approval outlives a login that was cancelled", async () => {
   await showing(entry({ server_label: "journal", server_url: notes.url, require_approval: "always" }));
-  await click("Probe");
-  await logIn("ann");
-  await tab("Run");
-  await say("read {}");
-  await button("Approve").waitFor();
+  await reachApprovalAs("ann");
   await page.context().clearCookies();
-  const [popup] = await Promise.all([page.context().waitForEvent("page"), click("Connect again")]);
+  const popup = await loginWindow("Connect again");
   await popup.getByRole("link", { name: "Cancel" }).click();
   await sees("access_denied");
   await click("Approve");
