@@ -3,6 +3,7 @@
 #![cfg(not(target_arch = "wasm32"))]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod affixes;
 mod call_rule_checks;
 mod client_files;
 mod config_limits;

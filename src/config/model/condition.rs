@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::affix::{self, Affix};
 use crate::json::{Raw, well_formed};
 
 macro_rules! condition {
@@ -37,9 +38,9 @@ condition! {
     gt: f64 as "f64",
     /// The value is a number that is at least this.
     gte: f64 as "f64",
-    /// The value is a string that starts with this, in the same letter case.
+    /// The value is a string that starts with this, however a server reads it as a path, a URL or an address.
     starts_with: String as "String",
-    /// The value is a string that ends with this, in the same letter case.
+    /// The value is a string that ends with this, however a server reads it as a path, a URL or an address.
     ends_with: String as "String",
 }
 
@@ -99,6 +100,10 @@ impl Condition {
         let bound = |bound: Option<f64>, holds: fn(&f64, &f64) -> bool| {
             bound.map(|bound| number.map(|number| holds(&number, &bound)).into())
         };
+        let has_affix = |affix, operand: &Option<String>| {
+            let test = |operand: &String| text.and_then(|text| affix::test(affix, operand, text));
+            operand.as_ref().map(|operand| test(operand).into())
+        };
         let truths = [
             self.eq.as_ref().map(equals),
             self.among.as_ref().map(|all| all.iter().map(equals).max().unwrap_or(Truth::False)),
@@ -106,10 +111,18 @@ impl Condition {
             bound(self.lte, f64::le),
             bound(self.gt, f64::gt),
             bound(self.gte, f64::ge),
-            self.starts_with.as_ref().map(|start| text.map(|text| text.starts_with(start)).into()),
-            self.ends_with.as_ref().map(|end| text.map(|text| text.ends_with(end)).into()),
+            has_affix(Affix::Prefix, &self.starts_with),
+            has_affix(Affix::Suffix, &self.ends_with),
         ];
         truths.into_iter().flatten().min().unwrap_or(Truth::InDoubt)
+    }
+
+    /// What a value must be for the comparisons to have an answer.
+    pub fn wanted(&self) -> Option<String> {
+        if self.starts_with.is_some() || self.ends_with.is_some() {
+            return Some("plain string: one path with no `..`, one URL or one address".into());
+        }
+        self.operands().next().map(|(_, operand)| format!("plain {}", operand.type_name()))
     }
 
     /// Each operand, with its place under the condition as a JSON Pointer.

@@ -1,6 +1,7 @@
 //! The one model of a server and of a relay, and of what is found wrong with them.
 
 pub mod address;
+mod affix;
 mod agents;
 pub mod arguments;
 pub mod call_rule;

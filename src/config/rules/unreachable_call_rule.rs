@@ -109,8 +109,17 @@ fn covers(wider: &Condition, narrower: &Condition, work: &mut usize) -> bool {
     let has_range = |(least, most): (f64, f64)| {
         range(narrower).is_some_and(|(from, to)| least <= from && to <= most)
     };
-    let has_start = |start: &String| narrower.starts_with.iter().any(|own| own.starts_with(start));
-    let has_end = |end: &String| narrower.ends_with.iter().any(|own| own.ends_with(end));
+    let holds_for = |own: &Option<String>, wider: Condition| {
+        own.clone().is_some_and(|own| wider.test(Some(&Scalar::Text(own))) == Truth::True)
+    };
+    let has_start = |start: &String| {
+        let wider = Condition { starts_with: Some(start.clone()), ..Condition::default() };
+        narrower.starts_with.as_ref() == Some(start) || holds_for(&narrower.starts_with, wider)
+    };
+    let has_end = |end: &String| {
+        let wider = Condition { ends_with: Some(end.clone()), ..Condition::default() };
+        narrower.ends_with.as_ref() == Some(end) || holds_for(&narrower.ends_with, wider)
+    };
     (wider.eq.is_none() && wider.among.is_none())
         && range(wider).is_none_or(has_range)
         && wider.starts_with.iter().all(has_start)
