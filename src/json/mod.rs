@@ -17,7 +17,9 @@ mod tree;
 pub use number::quote_inexact_numbers;
 pub use raw::{Fields, NotJson, Raw};
 pub use scan::{count_values, is_deeper_than, next_string, well_formed};
-pub use strict::{Object, Unreadable, check_folded_keys_throughout, check_keys_throughout, folded};
+pub use strict::{
+    Object, Unreadable, check_folded_keys_throughout, check_keys_throughout, folded, loose_name,
+};
 pub use strings::unescape;
 pub use tree::Json;
 pub(crate) use tree::object;

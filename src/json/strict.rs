@@ -175,3 +175,9 @@ pub fn folded(key: &str) -> Cow<'_, str> {
         key.to_uppercase().to_lowercase().into()
     }
 }
+
+/// A name in any spelling: `customer_id`, `customerId` and `Customer-ID` give the same.
+pub fn loose_name(name: &str) -> String {
+    let letters: String = folded(name).chars().filter(|c| c.is_alphanumeric()).collect();
+    if letters.is_empty() { name.into() } else { letters }
+}

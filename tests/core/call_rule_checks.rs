@@ -115,7 +115,7 @@ fn a_misspelt_name_comes_with_its_fix() {
         (rules(json!({ "when": { "amount": { "lt": "50" } } })), "50"),
         (rules(json!({ "when": { "amount": { "eq": "50" } } })), "50"),
         (
-            json!({ "pinned_arguments": [pin(json!({ "from": "user", "argument": "customerid" }))] }),
+            json!({ "pinned_arguments": [pin(json!({ "from": "user", "argument": "custmer_id" }))] }),
             "\"customer_id\"",
         ),
         (
@@ -146,11 +146,35 @@ fn a_faulty_pin_is_found() {
         ),
         (json!([user(), user()]), "invalid-call-rule /pinned_arguments/1/argument"),
         (
-            json!([with(user(), json!({ "argument": "org_id" }))]),
+            json!([with(user(), json!({ "argument": "team_id" }))]),
             "unknown-argument /pinned_arguments/0/argument",
         ),
     ] {
         assert_eq!(found(json!({ "pinned_arguments": pins })), [expected]);
+    }
+}
+
+#[test]
+fn any_spelling_of_a_pin_and_an_optional_tool_are_no_findings() {
+    let pins = [
+        pin(json!({ "from": "user", "argument": "org_id" })),
+        pin(json!({ "from": "user", "argument": "team_id", "optional": true })),
+        pin(json!({ "from": "user", "tool": "export", "optional": true })),
+    ];
+    let rules = [with(rule(json!({}), "refused"), json!({ "tool": "export", "optional": true }))];
+    assert_eq!(found(json!({ "pinned_arguments": pins, "call_rules": rules })), [""; 0]);
+}
+
+#[test]
+fn a_star_is_checked_as_each_element_of_a_list() {
+    let found = |when| found(for_conditions(&[when]));
+    assert_eq!(found(json!({ "/lines/*/country": { "eq": "NL" } })), [""; 0]);
+    for (key, code) in [
+        ("/lines/*/contry", "unknown-argument"),
+        ("/to/*", "unknown-argument"),
+        ("/lines/*", "mistyped-comparison"),
+    ] {
+        assert!(found(json!({ key: { "eq": "NL" } }))[0].starts_with(code), "{key}");
     }
 }
 

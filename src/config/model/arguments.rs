@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use super::call_rule::EACH;
 use super::document::Document;
 use crate::json::{Raw, schema};
 
@@ -60,9 +61,9 @@ impl<'a> Arguments<'a> {
                 let mut branches = schema::branches(parent, input_schema).into_iter();
                 branches.find_map(|branch| Some(branch.get(keyword)).filter(|it| it.is_object()))
             };
-            schemas = match fields.get(step) {
+            schemas = match fields.get(step).filter(|_| step != EACH) {
                 Some(declared) => declared.clone(),
-                None if step.parse::<usize>().is_ok() && fields.is_empty() => {
+                None if (step == EACH || step.parse::<usize>().is_ok()) && fields.is_empty() => {
                     said("items").into_iter().collect()
                 }
                 None if said("additionalProperties").or(said("patternProperties")).is_some() => {

@@ -17,13 +17,15 @@ pub struct CallRule {
     pub server_label: String,
     /// The tool's exact name.
     pub tool: String,
-    /// Conditions that must all hold, each under an argument's name or a JSON Pointer. Omitted means every call.
+    /// Conditions that must all hold, each under an argument's name or a JSON Pointer, in which `*` is each element of a list. Omitted means every call.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub when: IndexMap<String, Condition>,
     /// What a call that matches gets, in place of the server's `require_approval`.
     pub access: CallAccess,
     /// What the model is told when this rule refuses a call.
     pub reason: Option<String>,
+    /// Set to true if the server may not list the tool. Otherwise a rule that asks or refuses then stops all calls to the server.
+    pub optional: Option<bool>,
 }
 
 /// The order is from the strictest.
@@ -48,13 +50,15 @@ pub struct PinnedArgument {
     pub server_label: String,
     /// The one tool to pin it for. Omitted means each tool that declares the argument.
     pub tool: Option<String>,
-    /// The name of a top-level argument.
+    /// The name of a top-level argument. It takes every spelling, such as `customerId` for `customer_id`.
     pub argument: String,
     /// Where its value comes from: `user`, or `claims.` and the name of a claim that `authenticate` returns.
     pub from: Option<String>,
     /// A fixed value, in place of `from`.
     #[schemars(extend("type" = ["string", "number", "boolean", "array", "object"]))]
     pub value: Option<Value>,
+    /// Set to true if the server may not list `tool` or, with none, any tool that takes the argument. Otherwise calls are then refused.
+    pub optional: Option<bool>,
 }
 
 pub enum PinSource<'a> {
@@ -76,6 +80,9 @@ impl PinnedArgument {
         }
     }
 }
+
+/// As a step of a pointer: each element of a list.
+pub const EACH: &str = "*";
 
 /// The keys and indexes that lead to what a key of `when` names.
 pub fn steps_of(key: &str) -> Vec<String> {

@@ -4,16 +4,13 @@ use indexmap::IndexMap;
 
 use crate::config::model::arguments::{Arguments, Found};
 use crate::config::model::call_rule::{CallRule, PinnedArgument, steps_of};
-use crate::config::model::{
-    Change, Document, Report, Rule, Step, Suggestions, Via, child, quoted, squash, squashes_to,
-};
-use crate::json::folded;
+use crate::config::model::{Change, Document, Report, Rule, Step, Suggestions, Via, child, quoted};
+use crate::json::loose_name;
 
 pub const RULE: Rule = Rule {
     code: "unknown-argument",
     why: "A condition on an argument that the tool lacks is always in doubt. A pin that no tool \
-          declares refuses every call, and one that a tool spells another way misses that tool. \
-          Needs `listings` or a lock.",
+          declares refuses every call. Needs `listings` or a lock.",
     via: Via::Listed,
     bad: r#"{"clients": [{"name": "web", "routes": ["mcp"]}],
         "servers": [{"server_label": "crm", "server_url": "https://crm.example.com/mcp",
@@ -79,15 +76,12 @@ fn check_pins<'a>(pins: &'a [PinnedArgument], arguments: &mut Arguments<'a>, rep
         let Some(declared) = declared.as_ref().filter(|_| !report.is_unreadable(&path)) else {
             continue;
         };
-        let (name, squashed) = (folded(&pin.argument), squash(&pin.argument));
-        let is_pinned = |other: &str| {
-            let is_its = |pin: &PinnedArgument| pin.server_label == label && pin.argument == other;
-            folded(other) == name || pins.iter().any(is_its)
-        };
-        let users = |tools: &[&'_ str]| {
-            tools.iter().position(|tool| pin.tool.as_deref().is_none_or(|own| own == *tool))
-        };
-        if !declared.iter().any(|(other, tools)| folded(other) == name && users(tools).is_some()) {
+        let name = loose_name(&pin.argument);
+        let is_for = |tool: &&str| pin.tool.as_deref().is_none_or(|own| own == *tool);
+        let is_declared = declared
+            .iter()
+            .any(|(other, tools)| tools.iter().any(is_for) && loose_name(other) == name);
+        if !is_declared && (pin.tool.is_some() || pin.optional != Some(true)) {
             let holder = pin.tool.as_deref().map_or_else(
                 || format!("No tool of {} has an", quoted(label)),
                 |tool| format!("{} has no", quoted(tool)),
@@ -95,17 +89,6 @@ fn check_pins<'a>(pins: &'a [PinnedArgument], arguments: &mut Arguments<'a>, rep
             let problem = format!("{holder} argument {}.", quoted(&pin.argument));
             let finding = report.warning(&RULE, &path, problem);
             suggestions.for_value(finding, &pin.argument, declared.keys().map(String::as_str));
-        } else if let Some((other, tool)) = declared
-            .iter()
-            .filter(|(other, _)| squashes_to(other, &squashed) && !is_pinned(other))
-            .find_map(|(other, tools)| Some((other, tools[users(tools)?])))
-        {
-            let message = format!(
-                "{} spells this {}, which the model still chooses. Pin that too.",
-                quoted(tool),
-                quoted(other)
-            );
-            report.warning(&RULE, &path, message);
         }
     }
 }

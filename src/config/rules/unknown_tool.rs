@@ -21,8 +21,10 @@ pub const RULE: Rule = Rule {
 pub fn check(document: &Document, report: &mut Report) {
     document.entries.iter().for_each(|entry| check_entry(entry, document, report));
     let Some(relay) = &document.relay else { return };
-    let of_rules = relay.call_rules.iter().map(|rule| Some(&rule.tool));
-    let named = of_rules.chain(relay.pinned_arguments.iter().map(|pin| pin.tool.as_ref()));
+    let of_rules = relay.call_rules.iter().map(|rule| (Some(&rule.tool), rule.optional));
+    let of_pins = relay.pinned_arguments.iter().map(|pin| (pin.tool.as_ref(), pin.optional));
+    let named = of_rules.chain(of_pins);
+    let named = named.map(|(name, optional)| name.filter(|_| optional != Some(true)));
     let (mut arguments, mut suggestions) = (Arguments::new(document), Suggestions::default());
     for ((at, label), name) in relay.located_rules().zip(named) {
         let path = child(&at, "tool");
@@ -31,7 +33,8 @@ pub fn check(document: &Document, report: &mut Report) {
             && !report.is_unreadable(&path)
         {
             // Elsewhere such a name allows nothing. Here it leaves the real tool without its rule.
-            let finding = report.error(&RULE, &path, unlisted(label, name));
+            let message = unlisted(label, name) + " If it may be absent, set `optional: true`.";
+            let finding = report.error(&RULE, &path, message);
             suggestions.for_value(finding, name, tools.keys().copied());
         }
     }

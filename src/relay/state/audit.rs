@@ -49,7 +49,7 @@ pub enum DecidedBy {
 }
 
 impl DecidedBy {
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         match self {
             Self::Rule(index) => format!("call_rules[{index}]"),
             Self::Pin(index) => format!("pinned_arguments[{index}]"),

@@ -437,14 +437,92 @@ fn a_name_that_is_nearly_a_rules_is_refused() {
     }
     assert!(calls(&world).is_empty());
     for tool in ["Refund", "crm__refund"] {
-        let ruled =
-            json!({ "call_rules": [with(rule(json!({}), "refused"), json!({ "tool": tool }))] });
-        let pinned = json!({ "pinned_arguments": [pin(json!({ "from": "user", "tool": tool }))] });
+        let guard = json!({ "tool": tool, "optional": true });
+        let ruled = json!({ "call_rules": [with(rule(json!({}), "refused"), guard.clone())] });
+        let pinned = json!({ "pinned_arguments": [with(pin(json!({ "from": "user" })), guard)] });
         for more in [ruled, pinned] {
             let world = desk(with(more, json!({ "servers": [server] })));
             assert_eq!(access_of(&tell(&world, "refund", r#"{"amount":1}"#)), "refused");
             assert_eq!(access_of(&tell(&world, "faq", "{}")), "runs");
         }
+    }
+}
+
+#[test]
+fn a_guard_on_an_unlisted_tool_stops_its_server_unless_it_is_optional() {
+    let unlisted = json!({ "tool": "pay_back" });
+    for (key, guard, stops) in [
+        ("call_rules", with(rule(json!({}), "refused"), unlisted.clone()), true),
+        ("call_rules", with(rule(json!({}), "asks"), unlisted.clone()), true),
+        ("call_rules", with(rule(json!({}), "runs"), unlisted.clone()), false),
+        ("pinned_arguments", with(pin(json!({ "from": "user" })), unlisted), true),
+        ("pinned_arguments", pin(json!({ "from": "user", "argument": "tenant" })), true),
+    ] {
+        for optional in [false, true] {
+            let only = json!({ key: [with(guard.clone(), json!({ "optional": optional }))] });
+            let world = desk(with(json!({ "call_rules": [], "pinned_arguments": [] }), only));
+            let told = [
+                tell(&world, "faq", "{}").answer(),
+                call_on_proxy(&world, "faq", "{}").to_string(),
+            ];
+            if stops && !optional {
+                let name = format!("{key}[0]");
+                assert!(
+                    told.iter()
+                        .all(|text| text.contains(&name) && text.contains("`optional: true`")),
+                    "{told:?}"
+                );
+                assert_eq!(rulings(&world), vec![format!("refused {name}"); 2]);
+            }
+            assert_eq!(calls(&world).len(), if stops && !optional { 0 } else { 2 }, "{guard}");
+        }
+    }
+}
+
+#[test]
+fn a_pin_takes_every_spelling_of_its_name() {
+    for spelling in ["customerId", "CustomerID", "customer-id"] {
+        let pins = [pin(json!({ "from": "user", "argument": spelling }))];
+        let world = desk(json!({ "pinned_arguments": pins }));
+        let stolen = r#"{"amount":1,"customer_id":"a","customerId":"b","_customer id":"c"}"#;
+        tell(&world, "refund", stolen);
+        assert_eq!(calls(&world), [json!(["refund", { "amount": 1, "customer_id": "u_42" }])]);
+        assert!(!model_requests(&world)[0]["tools"].to_string().contains("ustomer_"));
+    }
+    let pins = [pin(json!({ "value": 1, "argument": "customerId" })), pin(json!({ "value": 2 }))];
+    let world = desk(json!({ "pinned_arguments": pins }));
+    tell(&world, "orders", "{}");
+    assert_eq!(calls(&world), [json!(["orders", { "Customer_ID": 2 }])]);
+}
+
+#[test]
+fn a_star_holds_for_all_elements_is_false_for_none_and_is_otherwise_in_doubt() {
+    let world = |access| {
+        let when = json!({ "/to/*/mail": { "ends_with": "@ok.example" } });
+        desk(json!({ "call_rules": [rule(when, access)] }))
+    };
+    let (allowing, refusing) = (world("runs"), world("refused"));
+    let [ours, theirs] = ["a@ok.example", "a@evil.test"].map(|mail| json!({ "mail": mail }));
+    let [holds, is_false, in_doubt] = [["runs", "refused"], ["asks", "asks"], ["asks", "refused"]];
+    for (to, expected) in [
+        (json!([ours, ours]), holds),
+        (json!([]), holds),
+        (json!([theirs, theirs]), is_false),
+        (json!([ours, theirs]), in_doubt),
+        (json!([theirs, ours]), in_doubt),
+        (json!([ours, {}]), in_doubt),
+        (json!([[ours]]), in_doubt),
+        (json!({ "*": ours }), in_doubt),
+        (Value::Null, in_doubt),
+        (
+            json!([ours, { "mail": "a@ok.example", "e_": 1, "MAIL_": "a@evil.test" }]),
+            ["refused"; 2],
+        ),
+    ] {
+        let arguments = json!({ "to": to }).to_string();
+        let accesses =
+            [&allowing, &refusing].map(|world| access_of(&tell(world, "refund", &arguments)));
+        assert_eq!(accesses, expected, "{to}");
     }
 }
 

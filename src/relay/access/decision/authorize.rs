@@ -8,7 +8,7 @@ use serde_json::json;
 use super::verdict::{Decision, Reason, Verdict};
 use crate::config::call_rule::CallAccess;
 use crate::json::{
-    Json, Raw, Unreadable, check_folded_keys_throughout, folded, object, quote_inexact_numbers,
+    Json, Raw, Unreadable, check_folded_keys_throughout, loose_name, object, quote_inexact_numbers,
     schema,
 };
 use crate::mcp::Tool;
@@ -76,12 +76,13 @@ async fn ask(
     answer.map(|text| read(text).ok_or_else(|| Reason::not_called(MALFORMED))).transpose()
 }
 
-/// The hook would read `amount`, and a server that folds case `Amount`.
+/// The hook would read `max_amount`, and a lenient server `Max_Amount` or `maxAmount`.
 fn check_spelling(tool: &Tool, arguments: Raw) -> Result<(), Unreadable> {
     check_folded_keys_throughout(arguments)?;
     let declared: HashSet<_> = schema::names(tool.input_schema()).collect();
-    let lookalikes: HashSet<_> = declared.iter().map(|name| folded(name)).collect();
+    let lookalikes: HashSet<_> = declared.iter().map(|name| loose_name(name)).collect();
     let mut keys = arguments.entries().map(|(key, _)| key);
-    let misspelt = keys.find(|key| !declared.contains(key) && lookalikes.contains(&folded(key)));
+    let misspelt =
+        keys.find(|key| !declared.contains(key) && lookalikes.contains(&loose_name(key)));
     misspelt.map_or(Ok(()), |key| Err(Unreadable::AmbiguousKey(key.into())))
 }

@@ -2,10 +2,9 @@
 
 use super::listing::{approval, is_visible};
 use super::verdict::{Decision, Reason, Verdict};
-use super::{authorize, pins, rules};
+use super::{authorize, pins, rules, unlisted};
+use crate::config::Policy;
 use crate::config::call_rule::CallAccess;
-use crate::config::relay::RelayConfig;
-use crate::config::{Policy, quoted};
 use crate::json::{Raw, Unreadable, check_keys_throughout};
 use crate::mcp::Tool;
 use crate::relay::access::context::RequestContext;
@@ -41,10 +40,8 @@ pub fn decide_by_config(
     if definitions.iter().map(|tool| is_visible(context, grant, tool)).min() != Some(true) {
         return decision.refused(Reason::NoSuchTool, None);
     }
-    if let Some((meant, by)) = near_miss(&context.config, grant.label(), listing, name) {
-        let cause =
-            format!("The relay has rules for {}, which is spelt another way.", quoted(meant));
-        return decision.refused(Reason::not_called(&cause), Some(by));
+    if let Some((reason, by)) = unlisted::refusal(&context.config, grant.label(), listing, name) {
+        return decision.refused(reason, Some(by));
     }
     let pinned = match read_arguments(arguments) {
         Ok(arguments) => pins::apply(context, grant, listing, name, arguments),
@@ -77,38 +74,6 @@ pub fn decide_by_config(
     let by =
         ruling.rule.filter(|_| access == ruling.access).map(|(index, _)| DecidedBy::Rule(index));
     Decision { verdict, by, ..decision }
-}
-
-/// A rule or a pin for an unlisted tool whose name is nearly this one. Either the config or the
-/// call is misspelt, and the rule would be skipped for a call that it was meant for.
-fn near_miss<'c>(
-    config: &'c RelayConfig,
-    label: &str,
-    listing: &[Tool],
-    name: &str,
-) -> Option<(&'c str, DecidedBy)> {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_uppercase)
-    }
-    let of_rules = config
-        .call_rules
-        .iter()
-        .enumerate()
-        .map(|(index, rule)| (&rule.server_label, &rule.tool, DecidedBy::Rule(index)));
-    let of_pins = config.pinned_arguments.iter().enumerate().filter_map(|(index, pin)| {
-        Some((&pin.server_label, pin.tool.as_ref()?, DecidedBy::Pin(index)))
-    });
-    let (_, meant, by) = of_rules.chain(of_pins).find(|(own_label, tool, _)| {
-        // The model knows the tool as `label__name`.
-        let is_near = || {
-            letters(tool).eq(letters(name)) || letters(tool).eq(letters(label).chain(letters(name)))
-        };
-        *own_label == label
-            && *tool != name
-            && is_near()
-            && listing.iter().all(|listed| listed.name != **tool)
-    })?;
-    Some((meant, by))
 }
 
 /// With a key twice, a person could approve one value and the server use the other.

@@ -1,17 +1,25 @@
 //! What can be decided of a tool before any call.
 
-use super::rules;
+use super::{rules, unlisted};
 use crate::config::call_rule::CallAccess;
 use crate::config::{Access, Drift, Policy};
 use crate::mcp::Tool;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
 use crate::relay::state::audit::{Entry, Outcome};
+use crate::relay::state::platform::Hook;
 
 /// Whether a call must be decided by what the server lists now, as its name is too little.
 pub fn needs_definition(context: &RequestContext, grant: &Grant) -> bool {
     let config = &context.config;
     config.lock.is_some() || grant.policy.reads_annotations() || config.has_pins_on(grant.label())
+}
+
+/// Whether a call cannot be decided without the server's listing.
+pub fn needs_listing(context: &RequestContext, grant: &Grant) -> bool {
+    needs_definition(context, grant)
+        || unlisted::has_guarded_tools(&context.config, grant.label())
+        || context.platform.has_hook(Hook::Authorize)
 }
 
 /// Whether the filter and the lock show a tool. Drift from the lock is audited.

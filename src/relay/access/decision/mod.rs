@@ -4,13 +4,15 @@
 //! `authorize` hook. Only the rules can give more than `require_approval` does.
 
 mod authorize;
+mod conditions;
 mod decide;
 mod listing;
 mod pins;
 mod rules;
+mod unlisted;
 mod verdict;
 
 pub use decide::{decide, decide_by_config};
-pub use listing::{best_access, is_visible, needs_definition};
+pub use listing::{best_access, is_visible, needs_definition, needs_listing};
 pub use pins::hide_pinned;
 pub use verdict::{Decision, Reason, Verdict};

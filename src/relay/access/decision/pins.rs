@@ -2,42 +2,44 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexSet;
+
 use crate::config::call_rule::{PinSource, PinnedArgument};
 use crate::config::quoted;
-use crate::json::{Json, Raw, folded, schema};
+use crate::json::{Json, Raw, folded, loose_name, schema};
 use crate::mcp::Tool;
 use crate::relay::access::caller::Caller;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
 
-/// With their indexes. A pin for this tool takes the place of the whole server's on the same name.
-fn of_tool<'c>(
-    context: &'c RequestContext,
-    grant: &Grant,
-    tool: &str,
-) -> Vec<(usize, &'c PinnedArgument)> {
-    let pins = context.config.pinned_arguments.iter().enumerate();
-    let (mut own, shared): (Vec<_>, Vec<_>) = pins
-        .filter(|(_, pin)| {
-            pin.server_label == grant.label() && pin.tool.as_ref().is_none_or(|own| own == tool)
-        })
-        .partition(|(_, pin)| pin.tool.is_some());
-    for numbered @ (_, pin) in shared {
-        if !own.iter().any(|(_, other)| names(other, &pin.argument)) {
-            own.push(numbered);
-        }
-    }
-    own
+struct Pin<'c> {
+    /// Its place in the config.
+    index: usize,
+    config: &'c PinnedArgument,
+    loose_name: String,
 }
 
-fn names(pin: &PinnedArgument, key: &str) -> bool {
-    folded(&pin.argument) == folded(key)
+fn of_tool<'c>(context: &'c RequestContext, grant: &Grant, tool: &str) -> Vec<Pin<'c>> {
+    let pins = context.config.pinned_arguments.iter().enumerate().filter(|(_, pin)| {
+        pin.server_label == grant.label() && pin.tool.as_ref().is_none_or(|own| own == tool)
+    });
+    pins.map(|(index, config)| Pin { index, config, loose_name: loose_name(&config.argument) })
+        .collect()
+}
+
+/// The tool's own pin comes before the whole server's, and then the one that is spelt alike.
+fn pin_of<'p, 'c>(pins: &'p [Pin<'c>], key: &str) -> Option<&'p Pin<'c>> {
+    let name = loose_name(key);
+    let fitting = pins.iter().filter(|pin| pin.loose_name == name);
+    fitting.min_by_key(|Pin { config, .. }| {
+        (config.tool.is_none(), folded(&config.argument) != folded(key))
+    })
 }
 
 /// A tool's input schema without its pinned arguments, if it may have any.
 pub fn hide_pinned(context: &RequestContext, grant: &Grant, tool: &Tool) -> Option<String> {
     let pins = of_tool(context, grant, &tool.name);
-    let is_pinned = |key: &str| pins.iter().any(|(_, pin)| names(pin, key));
+    let is_pinned = |key: &str| pin_of(&pins, key).is_some();
     (!pins.is_empty()).then(|| schema::without_fields(tool.input_schema(), is_pinned))
 }
 
@@ -54,43 +56,45 @@ pub fn apply<'a>(
     if pins.is_empty() {
         return Ok(arguments.text().into());
     }
-    let mut pinned = Vec::new();
-    for (index, pin) in &pins {
-        let (own, shown) =
-            (listing.iter().filter(|listed| listed.name == tool), quoted(&pin.argument));
-        let name = match declared_as(pin, own) {
-            Some(name) => name,
-            // It is misspelt or was renamed, and the model would choose the real one.
-            None if declared_as(pin, listing.iter()).is_none() => {
-                return Err((
-                    format!("The relay pins {shown}, which no tool of this server takes."),
-                    *index,
-                ));
-            }
-            None if pin.tool.is_some() => pin.argument.clone(),
-            None => continue,
-        };
-        let value = value_of(pin, &context.caller);
-        let value =
-            value.ok_or_else(|| (format!("The relay has no {shown} for this user."), *index))?;
-        pinned.push((name.into(), value));
+    let mut names = IndexSet::new();
+    for pin in &pins {
+        names.extend(names_to_set(pin, listing, tool).map_err(|cause| (cause, pin.index))?);
     }
-    let free = arguments.entries().filter(|(key, _)| !pins.iter().any(|(_, pin)| names(pin, key)));
-    let fields = free.map(|(key, value)| (key, value.into())).chain(pinned);
-    Ok(Json::Object(fields.collect()).to_text().into())
+    let free = arguments.entries().filter(|(key, _)| pin_of(&pins, key).is_none());
+    let mut fields: Vec<_> = free.map(|(key, value)| (key, value.into())).collect();
+    for (pin, name) in names.into_iter().filter_map(|name| Some((pin_of(&pins, &name)?, name))) {
+        let missing = || format!("The relay has no {} for this user.", quoted(&name));
+        let value = value_of(pin.config, &context.caller).ok_or_else(|| (missing(), pin.index))?;
+        fields.push((name.into(), value));
+    }
+    Ok(Json::Object(fields).to_text().into())
 }
 
-/// The pinned name as these tools spell it.
-fn declared_as<'t>(
-    pin: &PinnedArgument,
-    mut tools: impl Iterator<Item = &'t Tool>,
-) -> Option<String> {
-    tools.find_map(|tool| {
-        schema::names(tool.input_schema())
-            .filter(|name| names(pin, name))
-            .min_by_key(|name| *name != pin.argument)
-            .map(String::from)
-    })
+/// Each spelling of the pinned name that this tool declares.
+fn names_to_set(pin: &Pin, listing: &[Tool], tool: &str) -> Result<Vec<String>, String> {
+    let declared_by = |tool: &Tool| -> Vec<String> {
+        let names = schema::names(tool.input_schema());
+        names.filter(|name| loose_name(name) == pin.loose_name).map(String::from).collect()
+    };
+    let own: Vec<_> =
+        listing.iter().filter(|listed| listed.name == tool).flat_map(declared_by).collect();
+    let is_known = || listing.iter().any(|listed| !declared_by(listed).is_empty());
+    let PinnedArgument { tool: own_tool, argument, optional, .. } = pin.config;
+    let may_be_unknown = own_tool.is_none() && *optional == Some(true);
+    if !own.is_empty() {
+        return Ok(own);
+    }
+    if may_be_unknown || is_known() {
+        return Ok(own_tool.iter().map(|_| argument.clone()).collect());
+    }
+    // It is misspelt or was renamed, and the model would choose the real one.
+    Err(format!(
+        "`pinned_arguments[{}]` is for {}, which no tool of this server takes. The relay's config \
+         must give the argument's name{}.",
+        pin.index,
+        quoted(argument),
+        if own_tool.is_none() { ", or `optional: true`" } else { "" }
+    ))
 }
 
 /// To many servers an empty id means no filter, so it counts as none.

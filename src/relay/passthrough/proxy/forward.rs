@@ -108,8 +108,7 @@ impl Proxy {
         let has_hook = context.platform.has_hook(Hook::Authorize);
         let reads_arguments = has_hook || context.config.has_rules_on(grant.label());
         let has_mirrors = headers.0.iter().any(|(name, _)| is_parameter(name));
-        let is_listed = (decision::needs_definition(context, grant)
-            || has_hook
+        let is_listed = (decision::needs_listing(context, grant)
             || (reads_arguments && has_mirrors))
             && grant.policy.visible.admits_name(&call.name);
         let listing = if is_listed {
