@@ -49,7 +49,7 @@ pub use secret::{
     BEARER, Env, EnvReference, Secret, is_constant_name, is_header_value, is_secret_name,
     looks_like_key, may_be_secret_header, strip_bearer, without_bearer,
 };
-pub use server::{AllowedTools, Approval, Caller, Origin, Server, ToolFilter};
+pub use server::{AllowedTools, Approval, Caller, Feature, Origin, Server, ToolFilter};
 pub use target::Target;
 pub use tool::{Listings, McpTool};
 pub use toolset::{ToolConfig, Toolset};

@@ -36,6 +36,8 @@ pub struct Server {
     pub allowed_tools: Option<AllowedTools>,
     /// Which calls wait for a person's approval.
     pub require_approval: Option<Approval>,
+    /// What the relay's `/mcp` serves beside tools, where it guards this server.
+    pub expose: Option<Vec<Feature>>,
     /// Loads the tool definitions only when tool search asks for them.
     pub defer_loading: Option<bool>,
     /// Whether the model calls the tools itself, from code that it writes, or both.
@@ -122,6 +124,15 @@ pub enum Origin {
     Environment,
 }
 
+/// What a server offers beside its tools, by the name of its capability.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Feature {
+    Resources,
+    Prompts,
+}
+
 impl Approval {
     pub const ALWAYS: Self = Self::Every(ApprovalMode::Always);
     pub const NEVER: Self = Self::Every(ApprovalMode::Never);
@@ -149,8 +160,8 @@ impl Server {
         }
         let all = given!(
             server_description server_url connector_id tunnel_id authorization oauth headers
-            allowed_tools require_approval defer_loading allowed_callers required connection_origin
-            credential_id request_metadata command args cwd env env_vars
+            allowed_tools require_approval expose defer_loading allowed_callers required
+            connection_origin credential_id request_metadata command args cwd env env_vars
         );
         all.iter().filter(|(_, is_given)| *is_given).map(|(field, _)| *field).collect()
     }

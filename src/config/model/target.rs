@@ -189,7 +189,7 @@ targets! {
         fields: &[
             "server_description", "connector_id", "tunnel_id", "authorization", "headers",
             "require_approval", "defer_loading", "allowed_callers", "required", "connection_origin",
-            "credential_id", "request_metadata", "oauth",
+            "credential_id", "request_metadata", "oauth", "expose",
         ],
         filters: Support::Yes,
         legacy_sse: Support::No,

@@ -82,6 +82,8 @@ export interface AuditRecord {
   id: string | null;
   server_label: string;
   tool: string | null;
+  /** Of a `call` on `/mcp` that is for no tool, such as `resources/read`. Its `params` are the `arguments`. */
+  method?: string;
   /** JSON text. */
   arguments: string | null;
   outcome:

@@ -68,6 +68,8 @@ pub struct Entry<'a> {
     /// When it began, in milliseconds since 1970.
     since: Option<u64>,
     by: Option<DecidedBy>,
+    /// Of a request on `/mcp` that is for no tool.
+    method: Option<&'a str>,
 }
 
 impl<'a> Entry<'a> {
@@ -81,6 +83,7 @@ impl<'a> Entry<'a> {
             outcome,
             since: None,
             by: None,
+            method: None,
         }
     }
 
@@ -90,8 +93,8 @@ impl<'a> Entry<'a> {
 
     pub fn listing(id: Option<&'a str>, server_label: &'a str, has_failed: bool) -> Self {
         let outcome = if has_failed { Outcome::Failed } else { Outcome::Completed };
-        let (tool, arguments, since, by) = (None, None, None, None);
-        Self { event: Event::Listing, id, server_label, tool, arguments, outcome, since, by }
+        let (event, tool, arguments, since, by) = (Event::Listing, None, None, None, None);
+        Self { event, id, server_label, tool, arguments, outcome, since, by, method: None }
     }
 
     pub fn drift(server_label: &'a str, tool: &'a str, outcome: Outcome) -> Self {
@@ -107,6 +110,14 @@ impl<'a> Entry<'a> {
     #[must_use]
     pub fn by(self, by: Option<DecidedBy>) -> Self {
         Self { by, ..self }
+    }
+
+    #[must_use]
+    pub fn to(self, callee: Callee) -> Self {
+        match callee {
+            Callee::Tool(by) => self.by(by),
+            Callee::Method => Self { method: self.tool, tool: None, ..self },
+        }
     }
 }
 
@@ -144,10 +155,21 @@ impl Audit {
             "outcome": entry.outcome,
             "duration_ms": entry.since.map(|since| now.saturating_sub(since)),
         });
+        if let Some(method) = entry.method {
+            record["method"] = scrub(method).into();
+        }
         entry.by.iter().for_each(|by| record["rule"] = by.name().into());
         self.trace.iter().for_each(|trace| record["trace_id"] = trace.id().into());
         self.hooks.ask(Hook::Audit, record.to_string())
     }
+}
+
+/// What a request that the relay sends is for.
+#[derive(Clone, Copy)]
+pub enum Callee {
+    Tool(Option<DecidedBy>),
+    /// On `/mcp`, such as `resources/read`. It is the call's name, and its `params` are the arguments.
+    Method,
 }
 
 /// A call under way. If it is dropped with no outcome, the record says that nobody knows.
@@ -157,20 +179,19 @@ pub struct OpenCall {
     pub call: Call,
     since: u64,
     outcome: Outcome,
-    by: Option<DecidedBy>,
+    callee: Callee,
 }
 
 impl OpenCall {
     /// A call that the provider makes, and the relay only sees.
     pub fn seen(audit: &Rc<Audit>, id: &str, call: Call) -> Self {
-        let since = audit.hooks.platform.now();
         Self {
             audit: audit.clone(),
             id: id.into(),
             call,
-            since,
+            since: audit.hooks.platform.now(),
             outcome: Outcome::Unknown,
-            by: None,
+            callee: Callee::Tool(None),
         }
     }
 
@@ -179,11 +200,11 @@ impl OpenCall {
         audit: &Rc<Audit>,
         id: &str,
         call: Call,
-        by: Option<DecidedBy>,
+        callee: Callee,
     ) -> Result<Self, Refusal> {
-        audit.record(Entry::call(id, &call, Outcome::Started).by(by)).await?;
+        audit.record(Entry::call(id, &call, Outcome::Started).to(callee)).await?;
         let mut open = Self::seen(audit, id, call);
-        open.by = by;
+        open.callee = callee;
         Ok(open)
     }
 
@@ -194,8 +215,7 @@ impl OpenCall {
 
 impl Drop for OpenCall {
     fn drop(&mut self) {
-        self.audit.note(
-            Entry::call(&self.id, &self.call, self.outcome).since(Some(self.since)).by(self.by),
-        );
+        let entry = Entry::call(&self.id, &self.call, self.outcome);
+        self.audit.note(entry.since(Some(self.since)).to(self.callee));
     }
 }

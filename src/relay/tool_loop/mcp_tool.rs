@@ -14,7 +14,7 @@ use crate::mcp::{CallResult, Client, Error, Tool};
 use crate::relay::access::approvals::Claim;
 use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
-use crate::relay::state::audit::{DecidedBy, Entry, OpenCall, Outcome};
+use crate::relay::state::audit::{Callee, DecidedBy, Entry, OpenCall, Outcome};
 use crate::relay::upstream::api::Function;
 use crate::relay::upstream::schema;
 use crate::relay::wire::item::Call;
@@ -143,7 +143,7 @@ impl McpTool {
                 return Err(error);
             }
         };
-        let open = OpenCall::start(&context.audit, id, call.clone(), by).await;
+        let open = OpenCall::start(&context.audit, id, call.clone(), Callee::Tool(by)).await;
         let open = open.map_err(|refusal| not_called(&refusal.message))?;
         let calling = pin!(client.call_tool(self.definition(), Raw::trusted(&call.arguments)));
         let answer = match select(calling, context.platform.ending_soon()).await {

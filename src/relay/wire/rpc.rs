@@ -64,7 +64,7 @@ impl<'a> ClientMessage<'a> {
         let params = params.and_then(|params| params.spelt(&["name", "uri", "arguments"]));
         let params =
             params.map_err(|problem| reject(ErrorCode::InvalidParams, "params", problem))?;
-        let name = params.get("name").or(params.get("uri")).str();
+        let name = params.get("name").or(params.get("uri")).or(params.get("taskId")).str();
         let method_differs = headers.get("mcp-method").is_some_and(|mirrored| mirrored != method);
         let name_differs = headers
             .get("mcp-name")

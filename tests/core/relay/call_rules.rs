@@ -304,39 +304,6 @@ fn the_proxy_lists_what_some_rule_lets_run() {
 }
 
 #[test]
-fn rules_or_pins_close_resources_and_prompts() {
-    let listen = |wanted| ("subscriptions/listen", json!({ "notifications": wanted }));
-    let closed = [
-        "resources/read",
-        "Resources/List",
-        "prompts/get",
-        "completion/complete",
-        "tasks/list",
-        "vendor/query",
-    ];
-    let closed = closed.map(|method| (method, json!({ "uri": "crm://cus_9" })));
-    for only in [json!({ "call_rules": [] }), json!({ "pinned_arguments": [] })] {
-        let world = desk(only);
-        for (method, params) in closed
-            .iter()
-            .cloned()
-            .chain([listen(json!({ "resourceSubscriptions": ["crm://cus_9"] }))])
-        {
-            assert_eq!(rpc(&world, method, params)["error"]["code"], -32601, "{method}");
-        }
-        assert!(world.sent.borrow().is_empty());
-        assert_eq!(
-            rpc(&world, "server/discover", json!({}))["result"]["capabilities"],
-            json!({ "tools": {} })
-        );
-        let (method, params) = listen(json!({ "toolsListChanged": true }));
-        assert!(rpc(&world, method, params)["error"].is_null());
-    }
-    let open = desk(json!({ "call_rules": [], "pinned_arguments": [] }));
-    assert!(rpc(&open, "resources/read", json!({ "uri": "crm://cus_9" }))["error"].is_null());
-}
-
-#[test]
 fn no_provider_dials_a_server_that_has_rules_pins_or_a_hook() {
     let hosted = peers::config("openai-responses");
     let session = json!({ "agent": { "model": "m", "tools": [{ "type": "mcp", "server_label": "crm", "allowed_tools": ["find"] }] } });

@@ -11,6 +11,7 @@ mod logins;
 mod model_apis;
 pub mod peers;
 mod plain_reading;
+mod proxy_methods;
 mod servers;
 mod store;
 mod stored_at_providers;

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use super::methods::{self, Exposure, Subject};
 use super::replies::{Awaited, Replies};
-use super::{methods, sessions};
+use super::{sessions, tasks};
 use crate::config::call_rule::CallAccess;
 use crate::config::quoted;
 use crate::http::{Headers, Request, Response};
@@ -13,7 +14,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
 use crate::relay::access::grant::{self, Grant};
 use crate::relay::passthrough::pump::{greet, pump};
-use crate::relay::state::audit::{Entry, OpenCall, Outcome};
+use crate::relay::state::audit::{Callee, Entry, OpenCall, Outcome};
 use crate::relay::state::platform::Hook;
 use crate::relay::upstream::provider;
 use crate::relay::wire::item::Call;
@@ -31,6 +32,12 @@ struct Proxy {
     endpoint: Endpoint,
     /// The client's.
     headers: Headers,
+}
+
+enum Admitted {
+    /// With its open record, if it is audited.
+    Sent(Option<OpenCall>),
+    Refused(ErrorCode, String),
 }
 
 pub async fn respond(
@@ -72,33 +79,70 @@ impl Proxy {
             Ok(message) => message,
             Err(rejection) => return Ok(rejection.into()),
         };
-        let (id, label, mut open_call) = (message.id(), self.grant.label().to_owned(), None);
-        if self.context.config.has_rules_on(&label) && !methods::is_open(&message) {
-            let text = format!(
-                "{} has rules on its calls, so this relay serves only its tools.",
-                quoted(&label)
-            );
-            let status = if id.is_null() { 400 } else { 200 };
-            return Ok(Response::json(status, rpc_error(id, ErrorCode::MethodNotFound, &text)));
-        }
-        if let Some(asked) = &message.call {
-            let Decision { verdict, arguments, by } = self.decide(asked).await?;
-            let (call, audit) = (
-                Call { server_label: label, name: asked.name.to_string(), arguments },
-                &self.context.audit,
-            );
-            if let Verdict::Refused(reason) = verdict {
-                audit.note(Entry::call(id.text(), &call, Outcome::Refused).by(by));
-                let text = reason.message().unwrap_or_else(|| {
-                    format!("The tool {} is not available through this relay.", quoted(&asked.name))
-                });
-                return Ok(Response::json(200, rpc_error(id, ErrorCode::InvalidParams, &text)));
+        let admitted = match &message.call {
+            Some(call) => self.admit_call(message.id(), call).await?,
+            None => self.admit_method(&message).await?,
+        };
+        let open_call = match admitted {
+            Admitted::Sent(open_call) => open_call,
+            Admitted::Refused(code, text) => {
+                let status =
+                    if message.id().is_null() && message.call.is_none() { 400 } else { 200 };
+                return Ok(Response::json(status, rpc_error(message.id(), code, &text)));
             }
-            open_call = Some(OpenCall::start(audit, id.text(), call, by).await?);
-        }
+        };
         let checked = message.to_text(open_call.as_ref().map(|open| open.call.arguments.as_str()));
         let awaited = Awaited::new(&message, open_call);
         self.send("POST", Some(checked), awaited).await
+    }
+
+    async fn admit_call(&mut self, id: Raw<'_>, asked: &ToolCall<'_>) -> Result<Admitted, Refusal> {
+        let Decision { verdict, arguments, by } = self.decide(asked).await?;
+        let (call, audit) = (self.call(&asked.name, arguments), &self.context.audit);
+        if let Verdict::Refused(reason) = verdict {
+            audit.note(Entry::call(id.text(), &call, Outcome::Refused).by(by));
+            let text = reason.message().unwrap_or_else(|| {
+                format!("The tool {} is not available through this relay.", quoted(&asked.name))
+            });
+            return Ok(Admitted::Refused(ErrorCode::InvalidParams, text));
+        }
+        Ok(Admitted::Sent(Some(OpenCall::start(audit, id.text(), call, Callee::Tool(by)).await?)))
+    }
+
+    /// Any message but a tool call. A refusal is audited, and so is a request that is not about tools.
+    async fn admit_method(&self, message: &ClientMessage<'_>) -> Result<Admitted, Refusal> {
+        let (id, audit, subjects) =
+            (message.id().text(), &self.context.audit, methods::subjects(message));
+        let call = || self.call(&message.method, message.params().text().into());
+        if let Some((code, text)) = self.method_refusal(message, &subjects).await? {
+            audit.note(Entry::call(id, &call(), Outcome::Refused).to(Callee::Method));
+            return Ok(Admitted::Refused(code, text));
+        }
+        let gives_data =
+            |subject: &Subject| matches!(subject, Subject::Feature(_) | Subject::Unknown);
+        if message.id().is_null() || !subjects.iter().any(gives_data) {
+            return Ok(Admitted::Sent(None));
+        }
+        Ok(Admitted::Sent(Some(OpenCall::start(audit, id, call(), Callee::Method).await?)))
+    }
+
+    async fn method_refusal(
+        &self,
+        message: &ClientMessage<'_>,
+        subjects: &[Subject],
+    ) -> Result<Option<(ErrorCode, String)>, Refusal> {
+        let (context, label) = (&self.context, self.grant.label());
+        let Some(exposure) = Exposure::of(context, &self.grant) else { return Ok(None) };
+        if let Some(text) = subjects.iter().find_map(|subject| exposure.refusal(label, *subject)) {
+            return Ok(Some((ErrorCode::MethodNotFound, text)));
+        }
+        let is_foreign =
+            subjects.contains(&Subject::Task) && !tasks::are_owned(context, label, message).await?;
+        Ok(is_foreign.then(|| (ErrorCode::InvalidParams, "This caller has no such task.".into())))
+    }
+
+    fn call(&self, name: &str, arguments: String) -> Call {
+        Call { server_label: self.grant.label().into(), name: name.into(), arguments }
     }
 
     /// A call that asks is refused, unless the client asks a person itself.
@@ -207,7 +251,9 @@ impl Proxy {
         } else {
             let text = provider::read(context, reply.body, timeout_ms).await?.text;
             match replies.clean(&text) {
-                Ok(cleaned) => Response::json(200, cleaned),
+                Ok(cleaned) => {
+                    replies.store_tasks().await.map(|()| Response::json(200, cleaned))?
+                }
                 Err(problem) if reply.status == 200 && replies.awaits_answer() => {
                     return Err(self.failed(&Error::Malformed(problem)));
                 }

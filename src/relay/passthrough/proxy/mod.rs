@@ -7,5 +7,6 @@ mod forward;
 mod methods;
 mod replies;
 mod sessions;
+mod tasks;
 
 pub use forward::respond;

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::methods;
+use super::methods::Exposure;
+use super::tasks;
 use crate::config::call_rule::CallAccess;
 use crate::json::{Json, Object, Raw, object};
 use crate::mcp::Tool;
@@ -11,6 +12,7 @@ use crate::relay::access::decision;
 use crate::relay::access::grant::Grant;
 use crate::relay::passthrough::pump::{Filter, write_block};
 use crate::relay::state::audit::{Entry, OpenCall, Outcome};
+use crate::relay::state::store::Operation;
 use crate::relay::upstream::provider;
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::rpc::{ClientMessage, ErrorCode, MESSAGE_KEYS, rpc_error};
@@ -27,6 +29,7 @@ pub struct Awaited {
     /// JSON text.
     id: String,
     method: String,
+    is_tool_call: bool,
     open_call: Option<OpenCall>,
 }
 
@@ -36,6 +39,7 @@ impl Awaited {
         (!id.is_null() || open_call.is_some()).then(|| Self {
             id: id.text().into(),
             method,
+            is_tool_call: request.call.is_some(),
             open_call,
         })
     }
@@ -49,16 +53,29 @@ pub struct Replies {
     context: Rc<RequestContext>,
     grant: Grant,
     awaited: Option<Awaited>,
+    /// The request, once its answer has been read.
+    answered: Option<Awaited>,
     since: u64,
     last_message: u64,
     /// Whether the client can ask for the rest of the stream with `Last-Event-ID`.
     is_resumable: bool,
+    /// Stored before the client may see their ids.
+    new_tasks: Vec<Operation>,
 }
 
 impl Replies {
     pub fn new(context: Rc<RequestContext>, grant: Grant, awaited: Option<Awaited>) -> Self {
         let since = context.platform.now();
-        Self { context, grant, awaited, since, last_message: since, is_resumable: false }
+        Self {
+            context,
+            grant,
+            awaited,
+            answered: None,
+            since,
+            last_message: since,
+            is_resumable: false,
+            new_tasks: Vec::new(),
+        }
     }
 
     pub fn awaits_answer(&self) -> bool {
@@ -74,6 +91,14 @@ impl Replies {
         self.check_length(value)?;
         let messages = value.items().map(|message| self.message(message));
         Ok(Json::List(messages.collect::<Result<_, _>>()?).to_text())
+    }
+
+    pub async fn store_tasks(&mut self) -> Result<(), Refusal> {
+        let storing = self.context.store.run(std::mem::take(&mut self.new_tasks));
+        // The call has been made, so this must not invite a retry as the store's own 503 does.
+        storing.await.map(drop).map_err(|failure| {
+            Refusal::new(502, "store_failed", format!("{} The task has begun.", failure.message))
+        })
     }
 
     fn check_length(&self, list: Raw) -> Result<(), Malformed> {
@@ -102,6 +127,9 @@ impl Replies {
             };
             cleaned.set(key, Json::trusted(text));
         }
+        if self.may_begin_task() {
+            self.new_tasks.extend(tasks::record(self.grant.label(), fields.get("result")));
+        }
         if is_answer && (self.is_awaited(fields.get("id")) || !fields.has("id")) {
             self.note_answer(fields.get("result"));
         }
@@ -122,9 +150,9 @@ impl Replies {
             cleaned.set("tools", Json::list(shown));
         }
         if fields.get("capabilities").is_object()
-            && self.context.config.has_rules_on(self.grant.label())
+            && let Some(exposure) = Exposure::of(&self.context, &self.grant)
         {
-            cleaned.set("capabilities", methods::open_capabilities(fields.get("capabilities")));
+            cleaned.set("capabilities", exposure.capabilities(fields.get("capabilities")));
         }
         // What this caller may see, with this credential, is nobody else's to reuse.
         if fields.has("cacheScope") {
@@ -152,6 +180,11 @@ impl Replies {
         Some(shown)
     }
 
+    /// A resumed stream does not say what was asked.
+    fn may_begin_task(&self) -> bool {
+        self.awaited.as_ref().is_none_or(|request| request.is_tool_call)
+    }
+
     fn is_awaited(&self, id: Raw) -> bool {
         self.awaited
             .as_ref()
@@ -173,10 +206,11 @@ impl Replies {
     }
 
     pub fn note_answer(&mut self, result: Raw) {
-        let Some(Awaited { method, open_call, .. }) = self.awaited.take() else { return };
+        let Some(request) = self.awaited.take() else { return };
+        let Awaited { method, open_call, .. } = self.answered.insert(request);
         let [is_error, result_type] = result.pick(["isError", "resultType"]);
         let has_failed = result.is_null() || is_error.is_true();
-        if let Some(call) = open_call {
+        if let Some(call) = open_call.take() {
             call.end(if has_failed {
                 Outcome::Failed
             } else if result_type.is("input_required") {
@@ -215,6 +249,11 @@ impl Filter for Replies {
     }
 
     async fn commit(&mut self) -> Result<(), Refusal> {
+        if let Err(failure) = self.store_tasks().await {
+            // The answer is withheld, so the client must get an error in its place.
+            self.awaited = self.answered.take();
+            return Err(failure);
+        }
         self.check_deadline()
     }
 

@@ -19,4 +19,4 @@ pub use maker::Maker;
 pub use record::{Kind, Record, Tombstone};
 pub use response::{Content, Progress, ResponseRecord};
 pub use run::{Events, ProviderRun, RunLease, Slot};
-pub use session::{AgentSession, HeldTokens, McpSession};
+pub use session::{AgentSession, HeldTokens, McpSession, McpTask};

@@ -69,3 +69,18 @@ impl Record for McpSession {
         object! { "cookies": self.cookies.as_ref() }
     }
 }
+
+/// Under a server's label and the id of a task that the owner began there.
+pub struct McpTask;
+
+impl Record for McpTask {
+    const TABLE: &'static str = "mcp_task";
+
+    fn read(_: &Fields) -> Option<Self> {
+        Some(Self)
+    }
+
+    fn write(&self) -> Json<'_> {
+        object! {}
+    }
+}
