@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::adapt::adaptation::{Adaptation, Widening};
 use super::model::{
-    Diagnostic, Entry, Env, Layout, Limit, Listed, McpTool, Report, Server, Target, child, compact,
+    Diagnostic, Entry, Env, Layout, Limit, Listed, Report, Server, Target, child, compact,
     quoted,
 };
 use super::read::rules::{input_too_large, invalid_value};
@@ -171,14 +171,11 @@ pub fn read_server(input: Input, env: Option<&dyn Env>) -> (Option<Server>, Vec<
 }
 
 /// A server as one of the target's tools, or why it cannot be one.
-pub fn entry_for(
-    server: Server,
-    target: Target,
-    listing: Option<&[McpTool]>,
-) -> Result<Value, String> {
+pub fn entry_for(server: Server, target: Target) -> Result<Value, String> {
     let mut report = Report::default();
     let mut entry = Entry::new(server, "", Layout::Flat);
-    Adaptation { target, listing, widening: Widening::Impossible }.apply(&mut entry, &mut report);
+    Adaptation { target, listing: None, widening: Widening::Impossible }
+        .apply(&mut entry, &mut report);
     match input_too_large::refusal_or_findings(report)
         .into_iter()
         .find(|finding| finding.diagnostic.is_error())

@@ -50,7 +50,7 @@ pub struct RelayConfig {
     /// The names of servers' headers that hold no secret, such as a user's id. Their values stay in tool results.
     #[serde(default)]
     pub public_headers: Vec<String>,
-    /// Reviewed tool definitions. Where the relay dials a server, any other tool is hidden and refused.
+    /// Reviewed tool definitions. Any other tool is hidden and refused, so only the relay may dial the servers.
     pub lock: Option<Lock>,
     /// Bounds on sizes, counts and waits.
     #[serde(default)]
@@ -258,6 +258,20 @@ impl RelayConfig {
     /// Whether a server has rules or pins, which only the relay can enforce.
     pub fn has_rules_on(&self, label: &str) -> bool {
         self.call_rules.iter().any(|rule| rule.server_label == label) || self.has_pins_on(label)
+    }
+
+    /// Whether the lock would be skipped if a provider dialled this server. The relay could not dial
+    /// a connector or a tunnel itself, and an entry with a client's token leads to its own `/mcp`.
+    pub fn locks(&self, server: &Server) -> bool {
+        let is_own_proxy = |client: &Client| {
+            client.token.is_some()
+                && client.token == server.authorization
+                && client.routes().contains(&Route::Mcp)
+        };
+        self.lock.as_ref().is_some_and(|lock| {
+            (server.server_url.is_some() || lock.servers.contains_key(&server.server_label))
+                && !self.clients.iter().any(is_own_proxy)
+        })
     }
 
     pub fn has_pins_on(&self, label: &str) -> bool {

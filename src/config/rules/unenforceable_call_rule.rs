@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use crate::config::model::relay::Client;
 use crate::config::model::{
     Document, RelayConfig, Report, Route, Rule, Target, Upstream, Via, quoted,
@@ -6,7 +8,7 @@ use crate::config::model::{
 pub const RULE: Rule = Rule {
     code: "unenforceable-call-rule",
     why: "A provider that dials a server makes its calls unseen, so the relay refuses each request \
-          that would give it a server with rules or pins.",
+          that would give it a server with rules, pins or a lock.",
     via: Via::Check(Target::Relay),
     bad: r#"{"upstream": {"target": "openai-responses", "api_key": {"env": "OPENAI_API_KEY"}},
         "clients": [{"name": "web"}],
@@ -21,7 +23,11 @@ pub const RULE: Rule = Rule {
 
 pub fn check(document: &Document, report: &mut Report) {
     let Some(relay) = &document.relay else { return };
-    let mut rules = relay.ruled_servers().peekable();
+    let locked = relay.servers.iter().filter(|server| relay.locks(server));
+    let locked = locked.map(|server| ("/lock".to_owned(), server.server_label.as_str()));
+    let mut labels = HashSet::new();
+    let guarded = relay.ruled_servers().chain(locked);
+    let mut rules = guarded.filter(|(_, label)| labels.insert(*label)).peekable();
     if rules.peek().is_none() {
         return;
     }
@@ -37,7 +43,10 @@ pub fn check(document: &Document, report: &mut Report) {
                 quoted(&client.name),
                 quoted(label),
             );
-            report.warning(&RULE, &at, message);
+            let finding = report.warning(&RULE, &at, message);
+            if at == "/lock" {
+                finding.on_key();
+            }
         }
     }
 }

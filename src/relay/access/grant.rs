@@ -294,32 +294,25 @@ impl Grant {
         target: Target,
     ) -> Result<Option<Value>, Refusal> {
         let (mut policy, configured) = (self.policy.clone(), Policy::of(&self.server));
-        let locked = context.config.lock.as_ref().and_then(|lock| lock.tools(self.label()));
         // A provider might join names and `read_only` with "or", and then narrowing would widen.
-        let widens = policy.visible.is_mixed() && policy.visible != configured.visible;
-        let skips_approval = (policy.unasked.is_mixed() || !policy.still_ask.is_empty())
-            && (&policy.unasked, &policy.still_ask) != (&configured.unasked, &configured.still_ask);
-        match &locked {
-            Some(tools) if widens || skips_approval => policy = policy.pinned_to(tools),
-            None if widens => {
-                let message = format!(
-                    "For {}, a list of names and `read_only` cannot be combined unless the relay \
-                     has a lock.",
-                    quoted(self.label())
-                );
-                return Err(Refusal::invalid("tools", message));
-            }
-            None if skips_approval => policy.unasked = Selection::nothing(),
-            _ => {}
+        if policy.visible.is_mixed() && policy.visible != configured.visible {
+            let message = format!(
+                "For {}, a list of names and `read_only` cannot be combined where the provider \
+                 dials the server.",
+                quoted(self.label())
+            );
+            return Err(Refusal::invalid("tools", message));
+        }
+        if (policy.unasked.is_mixed() || !policy.still_ask.is_empty())
+            && (&policy.unasked, &policy.still_ask) != (&configured.unasked, &configured.still_ask)
+        {
+            policy.unasked = Selection::nothing();
         }
         if policy.visible.is_nothing() {
             return Ok(None);
         }
         self.may_be_hosted(context)?;
-        if !target.can_ask()
-            && !policy.asks_never()
-            && locked.as_ref().is_none_or(|tools| !policy.pinned_to(tools).asks_never())
-        {
+        if !target.can_ask() && !policy.asks_never() {
             let message = format!(
                 "{} has tools that need approval, and {target} cannot ask. Narrow `allowed_tools` \
                  to those that run unasked.",
@@ -329,15 +322,17 @@ impl Grant {
         }
         let mut server = self.server.clone();
         policy.apply_to(&mut server);
-        entry_for(server, target, locked.as_deref())
-            .map(Some)
-            .map_err(|message| Refusal::invalid("tools", message))
+        entry_for(server, target).map(Some).map_err(|message| Refusal::invalid("tools", message))
     }
 
-    /// A provider that dials the server would make its calls with no rule read.
+    /// A provider that dials the server would make its calls with no guard read.
     pub fn may_be_hosted(&self, context: &RequestContext) -> Result<(), Refusal> {
-        let guard = if context.config.has_rules_on(self.label()) {
+        let config = &context.config;
+        let mut entries = config.servers.iter().filter(|entry| entry.server_label == self.label());
+        let guard = if config.has_rules_on(self.label()) {
             "its call rules and pinned arguments"
+        } else if entries.any(|entry| config.locks(entry)) {
+            "the lock"
         } else if context.platform.has_hook(Hook::Authorize) {
             "the `authorize` hook"
         } else {

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use mcpwire::config::{CheckOptions, Input, check};
 use mcpwire::http::Headers;
 use serde_json::{Value, json};
 
@@ -304,12 +305,14 @@ fn the_proxy_lists_what_some_rule_lets_run() {
 }
 
 #[test]
-fn no_provider_dials_a_server_that_has_rules_pins_or_a_hook() {
+fn no_provider_dials_a_server_that_has_rules_pins_a_lock_or_a_hook() {
     let hosted = peers::config("openai-responses");
     let session = json!({ "agent": { "model": "m", "tools": [{ "type": "mcp", "server_label": "crm", "allowed_tools": ["find"] }] } });
     for guard in [
         json!({ "call_rules": [rule(json!({}), "runs")] }),
         json!({ "pinned_arguments": [pin(json!({ "value": 1 }))] }),
+        json!({ "lock": { "version": 1, "servers": { "crm": {} } } }),
+        json!({ "lock": { "version": 1, "servers": { "renamed": {} } } }),
         json!({}),
     ] {
         let before = World::new(&hosted, |_| answer(200, json!({ "id": "sess_1" })));
@@ -340,6 +343,23 @@ fn no_provider_dials_a_server_that_has_rules_pins_or_a_hook() {
         assert_eq!(post("agent.session.input.cancel").status, 200);
         assert_eq!(ask(&world, json!({ "tools": [] })).status, 200);
     }
+}
+
+#[test]
+fn beside_a_lock_a_provider_dials_a_connector_or_the_relays_own_proxy() {
+    let mut config = peers::config("openai-responses");
+    config["lock"] = json!({ "version": 1, "servers": { "crm": {} } });
+    config["servers"].as_array_mut().unwrap().extend([
+        json!({ "server_label": "via", "server_url": "https://relay.test/mcp/crm", "authorization": { "env": "TOKEN" } }),
+        json!({ "server_label": "mail", "connector_id": "connector_gmail", "authorization": { "env": "MAIL" } }),
+    ]);
+    let world = World::new(&config, |_| answer(200, json!({ "id": "x" })));
+    let status =
+        |label| ask(&world, json!({ "tools": [{ "type": "mcp", "server_label": label }] })).status;
+    assert_eq!(["crm", "via", "mail"].map(status), [400, 200, 200]);
+    let checked = check(Input::Value(&config.to_string()), &CheckOptions::default());
+    let warned = checked.diagnostics.iter().filter(|found| found.code == "unenforceable-call-rule");
+    assert_eq!(warned.map(|found| found.message.contains("`crm`")).collect::<Vec<_>>(), [true]);
 }
 
 #[test]
