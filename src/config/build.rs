@@ -5,8 +5,7 @@ use serde_json::{Map, Value};
 
 use super::adapt::adaptation::{Adaptation, Widening};
 use super::model::{
-    Diagnostic, Entry, Env, Layout, Limit, Listed, Report, Server, Target, child, compact,
-    quoted,
+    Diagnostic, Entry, Env, Layout, Limit, Listed, Report, Server, Target, child, compact, quoted,
 };
 use super::read::rules::{input_too_large, invalid_value};
 use super::read::{Input, Shape, Source, is_whole_request, schema};

@@ -35,10 +35,9 @@ export class RelayStore {
   async fetch(request: Request): Promise<Response> {
     const { searchParams } = new URL(request.url);
     if (searchParams.has("relay")) return this.#host(request, searchParams);
-    // A bare list is from an isolate of the release before.
-    const batch: Operation[] | { operations: Operation[] } = await request.json();
+    const { operations }: { operations: Operation[] } = await request.json();
     const isWaking = !this.#hasTable;
-    const answers = this.#run(Array.isArray(batch) ? batch : batch.operations);
+    const answers = this.#run(operations);
     if (isWaking) await this.#wakeWithin(SWEEP_MS);
     return Response.json(answers);
   }

@@ -21,7 +21,6 @@ export async function callObject(namespace: Namespace, { shard, operations }: Ba
   // an add would count twice, and a clear would erase what came in between.
   const isRepeatable = !operations.some(({ action }) => ["take", "add", "clear"].includes(action));
   const delays = isRepeatable ? [...RETRY_DELAYS_MS] : [];
-  // Not a bare list: during a deploy the object may be of a release that would misread one. It throws on this.
   const body = JSON.stringify({ operations });
   for (;;) {
     try {

@@ -12,7 +12,6 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
 use crate::relay::state::audit::{Entry, Outcome};
 use crate::relay::state::records::{Approval, ItemRecord, Maker, OpenApproval, Record, Stage};
-use crate::relay::state::store::{Key, Operation};
 use crate::relay::wire::item::Call;
 use crate::relay::wire::refusal::Refusal;
 
@@ -55,7 +54,7 @@ impl Answer {
         self.maker.is_known_at(config, upstream)
     }
 
-    /// Its stage and expiry. An earlier release kept only whether it was open, in a record of its own.
+    /// Its stage and expiry. Version 1 kept only whether it was open, in a record of its own.
     async fn standing(&self, context: &RequestContext) -> Result<(Stage, u64), Refusal> {
         Ok(match &self.approval.state {
             Some(state) => (state.stage, state.expires_at),
@@ -171,28 +170,20 @@ impl Answered {
                     .push_mut(Claim::new(context, id, (maker, &approval.call), *next, stored))
                     .step(),
             );
-            // An isolate of the earlier release may still be running, and must not find it open.
-            operations.extend(
-                approval.state.is_none().then(|| Operation::Take(Key::of::<OpenApproval>(id))),
-            );
         }
-        let mut found = context.store.run(operations).await?.into_iter();
-        let (mut lost, mut is_spent) = (Vec::new(), false);
-        for ((answer, _), mut claim) in steps.into_iter().zip(self.claims.split_off(earlier)) {
-            let current = found.next().flatten();
-            let was_taken = answer.approval.state.is_none() && found.next().flatten().is_none();
-            if !claim.confirm(&current) {
-                lost.push(Answer::new(&answer.id, answer.reply, answer.position, current, "input"));
-            } else if was_taken {
-                claim.keep();
-                is_spent = true;
-            } else {
+        let found = context.store.run(operations).await?;
+        let mut lost = Vec::new();
+        let claims = self.claims.split_off(earlier).into_iter().zip(found);
+        for ((answer, _), (mut claim, current)) in steps.into_iter().zip(claims) {
+            if claim.confirm(&current) {
                 self.stages.insert(answer.id, claim.stage());
                 self.claims.push(claim);
+            } else {
+                lost.push(Answer::new(&answer.id, answer.reply, answer.position, current, "input"));
             }
         }
         // Only now, since a claim that is dropped before it is confirmed reopens its approval.
-        if is_spent { Err(already_answered()) } else { lost.into_iter().collect() }
+        lost.into_iter().collect()
     }
 }
 

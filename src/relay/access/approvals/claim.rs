@@ -8,9 +8,9 @@ use futures_util::future::join_all;
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::audit::{Entry, Outcome};
 use crate::relay::state::records::{
-    Approval, ApprovalState, ItemDetail, ItemRecord, Maker, OpenApproval, Record, Stage,
+    Approval, ApprovalState, ItemDetail, ItemRecord, Maker, Record, Stage,
 };
-use crate::relay::state::store::{Found, Key, Operation};
+use crate::relay::state::store::{Found, Operation};
 use crate::relay::wire::item::Call;
 
 /// If it is dropped before it is kept, nothing came of the answer, and the approval reopens.
@@ -92,7 +92,6 @@ impl Claim {
         // The step may still be on its way. Under a new mark, the record is no longer what it expects.
         if let Some(before) = self.unconfirmed.take() {
             steps.push(Operation::swap(&self.id, Some(before), &open));
-            steps.push(Operation::Take(Key::of::<OpenApproval>(&self.id)));
         }
         self.context.store.run(steps)
     }

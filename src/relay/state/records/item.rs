@@ -150,7 +150,7 @@ impl Record for ItemRecord {
     }
 }
 
-/// How earlier releases marked an approval request as unanswered. It is only read and taken.
+/// How version 1 marks an approval request as unanswered. It is only read.
 pub struct OpenApproval {
     pub expires_at: u64,
 }
