@@ -24,10 +24,10 @@ pub use convert::{ConvertOptions, Converted, Servers, convert, read_servers};
 pub use model::address::{Reach, parse as parse_url, reach, secret_parts, use_ascii_form};
 pub(crate) use model::quoted;
 pub use model::{
-    Access, AllowedTools, Approval, CheckOptions, Diagnostic, Drift, Env, Feature, Listings, Lock,
-    McpTool, Permission, Policy, Range, Secret, Selection, Server, Severity, Target, call_rule,
-    condition, is_header_value, is_secret_name, looks_like_key, may_be_secret_header, oauth,
-    permissions, relay, strip_bearer,
+    Access, AllowedTools, Approval, CheckOptions, Definition, Diagnostic, Drift, Env, Feature,
+    Listings, Lock, McpTool, Permission, Policy, Range, Secret, Selection, Server, Severity,
+    Target, call_rule, condition, is_header_value, is_secret_name, looks_like_key,
+    may_be_secret_header, oauth, permissions, relay, strip_bearer,
 };
 pub use read::{Input, Language, plain_json};
 pub use redact::{conceal, is_plain_segment, redact, redact_url};

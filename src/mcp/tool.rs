@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::config::McpTool;
+use crate::config::{Definition, McpTool};
 use crate::json::{Object, Raw, check_keys_throughout, count_values, is_deeper_than, well_formed};
 
 /// A definition is parsed whole to compare it with the lock, at about a hundred bytes a value.
@@ -74,6 +74,11 @@ impl Tool {
     /// The whole definition, unless it holds a number too large to parse.
     pub fn parsed(&self) -> Option<McpTool> {
         serde_json::from_str(&self.to_text()).ok()
+    }
+
+    /// All that the lock would compare, in the lock's form.
+    pub fn canonical_text(&self) -> String {
+        self.parsed().map_or_else(|| self.to_text(), |tool| Definition::of(&tool).text().into())
     }
 
     pub fn to_text(&self) -> String {

@@ -36,6 +36,10 @@ impl Definition {
         Self(String::from_utf8(text).unwrap_or_default().into())
     }
 
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
     pub fn input_schema(&self) -> Raw<'_> {
         Raw::trusted(&self.0).get("input_schema")
     }

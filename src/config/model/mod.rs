@@ -32,6 +32,7 @@ mod variable;
 pub use agents::{
     HTTP_FIELDS, STDIO_FIELDS, is_stdio_field, is_transport_field, session_environment,
 };
+pub use definition::Definition;
 pub use diagnostic::{Diagnostic, Edit, Fix, Range, Severity, Step, child};
 pub use document::Document;
 pub use entry::{Entry, Layout, NamedTool, ToolList};

@@ -54,7 +54,7 @@ pub enum Acted {
 
 enum Step {
     HandOver(ClientTool),
-    Ask(Call, Option<DecidedBy>),
+    Ask(Call, Rc<McpTool>, Option<DecidedBy>),
     Send(Call, Result<Rc<McpTool>, Json<'static>>, Option<DecidedBy>),
     /// The client never hears of a call to its own tool that it forbade.
     Withhold,
@@ -139,8 +139,9 @@ impl Work {
         }
         self.output.end_prose("completed");
         let requests = steps.iter().filter_map(|(id, _, step)| {
-            let Step::Ask(call, by) = step else { return None };
-            Some(ApprovalRequest { id: id.clone(), call: call.clone(), by: *by })
+            let Step::Ask(call, tool, by) = step else { return None };
+            let definition = Some(tool.definition_digest());
+            Some(ApprovalRequest { id: id.clone(), call: call.clone(), definition, by: *by })
         });
         approvals::open(
             &self.context,
@@ -157,7 +158,7 @@ impl Work {
                     self.output.client_call(&tool, &id, &call.arguments);
                     acted = Acted::AwaitsClient;
                 }
-                Step::Ask(asked, _) => {
+                Step::Ask(asked, ..) => {
                     self.output.approval_request(id, &asked);
                     acted = Acted::AwaitsClient;
                 }
@@ -211,7 +212,7 @@ impl Work {
                 let call = call(tool.label(), tool.name(), arguments);
                 match verdict {
                     Verdict::Runs => Step::Send(call, Ok(tool.clone()), by),
-                    Verdict::Asks => Step::Ask(call, by),
+                    Verdict::Asks => Step::Ask(call, tool.clone(), by),
                     Verdict::Refused(reason) => {
                         Step::Send(call, Err(refused(&reason, &asked.function)), by)
                     }

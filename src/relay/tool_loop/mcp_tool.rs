@@ -15,6 +15,7 @@ use crate::relay::access::approvals::Claim;
 use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
 use crate::relay::state::audit::{Callee, DecidedBy, Entry, OpenCall, Outcome};
+use crate::relay::state::store::digest;
 use crate::relay::upstream::api::Function;
 use crate::relay::upstream::schema;
 use crate::relay::wire::item::Call;
@@ -61,6 +62,11 @@ impl McpTool {
 
     fn definition(&self) -> &Tool {
         &self.listing[self.place]
+    }
+
+    /// What an approval of a call to it is bound to.
+    pub fn definition_digest(&self) -> String {
+        definition_digest(&self.listing, self.name())
     }
 
     /// As the model and the client see it.
@@ -196,8 +202,14 @@ impl McpTool {
             None => return Ok(client),
         };
         *by = decision.by;
+        let approved = approval.as_ref().and_then(|claim| claim.definition.as_ref());
         let reason = match decision.verdict {
             Verdict::Refused(reason) => reason,
+            _ if approved.is_some_and(|digest| *digest != definition_digest(listing, name)) => {
+                Reason::not_called(
+                    "It has changed since its approval was asked for. Call it again.",
+                )
+            }
             // What was shown, and perhaps approved, is not what would be sent.
             _ if decision.arguments != *arguments => {
                 Reason::not_called("A pinned argument has changed since the call was made.")
@@ -239,6 +251,12 @@ impl McpTool {
         result.text = secrets.scrub_text(&result.text).into();
         Ok(result)
     }
+}
+
+/// Of each definition under this name, whatever the order of its keys.
+fn definition_digest(listing: &[Tool], name: &str) -> String {
+    let named = listing.iter().filter(|tool| tool.name == name);
+    digest(&named.map(Tool::canonical_text).collect::<String>())
 }
 
 /// A refused call's `error`. `if_absent` is the message for a tool that is not there.

@@ -103,7 +103,8 @@ pub async fn prepare(
     lease.grow_to((2 * conversation.size()).min(context.limits().max_buffered_bytes as usize))?;
     let ClientTools { tools, warnings, .. } = client_tools(&job, &request, &conversation)?;
     let grants = grant::for_tools(context, &request.tools).await?;
-    let servers = toolbox::open(context, learnt, &grants, &conversation).await?;
+    let answers = input.answers(context, &conversation.unanswered()).await?;
+    let servers = toolbox::open(context, learnt, &grants, &conversation, &answers).await?;
     let mut offer =
         Offer::new(tools, servers.iter().flat_map(|server| server.tools.iter().cloned()));
     request
@@ -113,7 +114,6 @@ pub async fn prepare(
         .for_each(|tool| offer.add_provider_tool(tool));
     offer.choose(request.fields.get("tool_choice"))?;
 
-    let answers = input.answers(context, &conversation.unanswered()).await?;
     // An approved call runs before the model is asked, and must not if the model then cannot be.
     if !answers.is_empty() {
         context.meter.check().await?;

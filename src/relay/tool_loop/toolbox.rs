@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 
 use super::connection::{Connection, MOST_AT_ONCE};
@@ -11,6 +11,7 @@ use super::conversation::Conversation;
 use super::learnt::Learnt;
 use super::mcp_tool::McpTool;
 use crate::mcp::Tool;
+use crate::relay::access::approvals::Answer;
 use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision;
@@ -47,11 +48,14 @@ pub async fn open(
     learnt: &Rc<Learnt>,
     grants: &[Grant],
     conversation: &Conversation,
+    answers: &[Answer],
 ) -> Result<Vec<Server>, Refusal> {
     let mut known = known_listings(context, grants, conversation).await?;
     let opening = grants.iter().enumerate().map(|(index, grant)| {
         let known = known.remove(grant.label());
-        async move { Ok::<_, Refusal>((index, Server::open(context, learnt, grant, known).await?)) }
+        let is_approved = answers.iter().any(|answer| answer.approves_call_to(grant.label()));
+        let opening = Server::open(context, learnt, grant, known, is_approved);
+        opening.map_ok(move |server| (index, server))
     });
     let mut servers: Vec<_> =
         stream::iter(opening).buffer_unordered(MOST_AT_ONCE).try_collect().await?;
@@ -87,11 +91,14 @@ async fn known_listings(
 }
 
 impl Server {
+    /// With an approved call waiting, the server must say how its tool is defined now. If it does
+    /// not, the request is refused and the approval stays open.
     async fn open(
         context: &Rc<RequestContext>,
         learnt: &Rc<Learnt>,
         grant: &Grant,
         known: Option<Known>,
+        is_approved: bool,
     ) -> Result<Self, Refusal> {
         let (label, now) = (grant.label().to_owned(), context.platform.now());
         let mut server =
@@ -101,8 +108,9 @@ impl Server {
             return Ok(server);
         }
         let connection = Connection::new(context, learnt, grant)?;
-        let is_fresh =
-            |known: &&Known| known.listing.stale_at.is_none_or(|stale_at| now < stale_at);
+        let is_fresh = |known: &&Known| {
+            !is_approved && known.listing.stale_at.is_none_or(|stale_at| now < stale_at)
+        };
         if let Some(known) = known.as_ref().filter(is_fresh) {
             server.offer(
                 &connection,
@@ -131,7 +139,7 @@ impl Server {
         if let Some(news) = &server.news {
             context.audit.note(Entry::listing(None, grant.label(), news.is_err()).since(Some(now)));
         }
-        failure.filter(|_| !grant.is_optional()).map_or(Ok(server), Err)
+        failure.filter(|_| is_approved || !grant.is_optional()).map_or(Ok(server), Err)
     }
 
     fn offer(&mut self, connection: &Rc<Connection>, listed: &[Tool], must_recheck: bool) {

@@ -110,12 +110,7 @@ fn an_approval_stays_open_while_its_user_connects_again() {
                 &refused.json()["error"]["server_label"],
                 scene.status()
             ),
-            (
-                if has_expired { 403 } else { 200 },
-                json!("connection_required"),
-                &json!("crm"),
-                json!("not_connected")
-            )
+            (403, json!("connection_required"), &json!("crm"), json!("not_connected"))
         );
         scene.connect();
         assert_eq!(

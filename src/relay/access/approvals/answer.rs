@@ -54,6 +54,14 @@ impl Answer {
         self.maker.is_known_at(config, upstream)
     }
 
+    /// Whether it may be about to let a call to this server run.
+    pub fn approves_call_to(&self, label: &str) -> bool {
+        let Approval { call, state, .. } = &self.approval;
+        self.reply == Reply::Approve
+            && call.server_label == label
+            && state.as_ref().is_some_and(|state| state.stage == Stage::Requested)
+    }
+
     /// Its stage and expiry. Version 1 kept only whether it was open, in a record of its own.
     async fn standing(&self, context: &RequestContext) -> Result<(Stage, u64), Refusal> {
         Ok(match &self.approval.state {
@@ -167,7 +175,7 @@ impl Answered {
         for (Answer { id, maker, approval, stored, .. }, next) in &steps {
             operations.push(
                 self.claims
-                    .push_mut(Claim::new(context, id, (maker, &approval.call), *next, stored))
+                    .push_mut(Claim::new(context, id, (maker, approval), *next, stored))
                     .step(),
             );
         }

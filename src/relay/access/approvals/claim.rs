@@ -18,6 +18,8 @@ pub struct Claim {
     context: Rc<RequestContext>,
     pub id: String,
     pub call: Call,
+    /// The digest of the definition that its tool had when it was asked for.
+    pub definition: Option<String>,
     maker: Maker,
     state: ApprovalState,
     /// The record's text before this step, until the store confirms the step.
@@ -25,23 +27,20 @@ pub struct Claim {
     is_kept: bool,
 }
 
-pub fn record(maker: &Maker, call: &Call, state: ApprovalState) -> ItemRecord {
-    ItemRecord::of(maker, ItemDetail::Approval(Approval { call: call.clone(), state: Some(state) }))
-}
-
 impl Claim {
     /// Held from before the store is asked, since the store may act and its reply be lost.
     pub(super) fn new(
         context: &Rc<RequestContext>,
         id: &str,
-        (maker, call): (&Maker, &Call),
+        (maker, approval): (&Maker, &Approval),
         (stage, expires_at): (Stage, u64),
         stored: &str,
     ) -> Self {
         Self {
             context: context.clone(),
             id: id.into(),
-            call: call.clone(),
+            call: approval.call.clone(),
+            definition: approval.definition.clone(),
             maker: maker.clone(),
             state: ApprovalState { stage, expires_at, mark: context.platform.random_id() },
             unconfirmed: Some(stored.into()),
@@ -102,7 +101,7 @@ impl Claim {
     }
 
     fn record(&self) -> ItemRecord {
-        record(&self.maker, &self.call, self.state.clone())
+        self.record_with(self.state.clone())
     }
 
     fn text(&self) -> String {
@@ -111,7 +110,13 @@ impl Claim {
 
     fn record_at(&self, stage: Stage) -> ItemRecord {
         let mark = self.context.platform.random_id();
-        record(&self.maker, &self.call, ApprovalState { stage, mark, ..self.state })
+        self.record_with(ApprovalState { stage, mark, ..self.state })
+    }
+
+    fn record_with(&self, state: ApprovalState) -> ItemRecord {
+        let (call, definition) = (self.call.clone(), self.definition.clone());
+        let approval = Approval { call, definition, state: Some(state) };
+        ItemRecord::of(&self.maker, ItemDetail::Approval(approval))
     }
 }
 

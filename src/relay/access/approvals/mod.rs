@@ -1,5 +1,5 @@
-//! The one owner of approvals. Each is bound to its client, user, server, tool and arguments,
-//! expires, and lets its call run once. Every step of its life is one atomic swap in the store.
+//! The one owner of approvals. Each is bound to its client, user, server, tool, arguments and,
+//! in the tool loop, its tool's definition. It expires, and lets its call run once. Every step of its life is one atomic swap in the store.
 
 mod answer;
 mod claim;

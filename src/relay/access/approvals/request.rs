@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use super::claim::record;
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::audit::{DecidedBy, Entry, Outcome};
-use crate::relay::state::records::{ApprovalState, Maker, Stage};
+use crate::relay::state::records::{Approval, ApprovalState, ItemDetail, ItemRecord, Maker, Stage};
 use crate::relay::state::store::{Operation, Store};
 use crate::relay::wire::item::Call;
 use crate::relay::wire::refusal::Refusal;
@@ -13,13 +12,15 @@ use crate::relay::wire::refusal::Refusal;
 pub struct ApprovalRequest {
     pub id: String,
     pub call: Call,
+    /// The digest of its tool's definition, if the relay listed the tool.
+    pub definition: Option<String>,
     pub by: Option<DecidedBy>,
 }
 
 /// One that a provider made.
 impl From<(String, Call)> for ApprovalRequest {
     fn from((id, call): (String, Call)) -> Self {
-        Self { id, call, by: None }
+        Self { id, call, definition: None, by: None }
     }
 }
 
@@ -41,13 +42,15 @@ pub async fn open(
             + u64::from(context.limits().approval_ttl_seconds) * 1000,
         mark: context.platform.random_id(),
     };
-    let steps = requests.iter().map(|ApprovalRequest { id, call, .. }| {
-        Operation::put_new(id, &record(maker, call, state.clone()))
+    let steps = requests.iter().map(|ApprovalRequest { id, call, definition, .. }| {
+        let (call, definition, state) = (call.clone(), definition.clone(), Some(state.clone()));
+        let detail = ItemDetail::Approval(Approval { call, definition, state });
+        Operation::put_new(id, &ItemRecord::of(maker, detail))
     });
     let (stepping, audit) = (store.run(steps.collect()), context.audit.clone());
     let auditing = async move {
         let found = stepping.await;
-        for (index, ApprovalRequest { id, call, by }) in requests.iter().enumerate() {
+        for (index, ApprovalRequest { id, call, by, .. }) in requests.iter().enumerate() {
             let outcome = match found.as_ref().map(|found| &found[index]) {
                 Ok(Some(earlier)) if !earlier.contains(&state.mark) => continue,
                 Ok(_) => Outcome::Requested,

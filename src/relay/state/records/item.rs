@@ -37,7 +37,9 @@ pub struct StoredListing {
 #[derive(Clone, Debug)]
 pub struct Approval {
     pub call: Call,
-    /// None in the records of a release that kept an [`OpenApproval`] instead.
+    /// The digest of its tool's definition. None if the relay did not list the tool.
+    pub definition: Option<String>,
+    /// None in version 1, which kept an [`OpenApproval`] instead.
     pub state: Option<ApprovalState>,
 }
 
@@ -109,6 +111,7 @@ impl Record for ItemRecord {
             let state = fields.get("state");
             ItemDetail::Approval(Approval {
                 call: Call::of(&fields.get("call").fields()),
+                definition: fields.get("definition").str().map(String::from),
                 state: if state.is_null() { None } else { Some(ApprovalState::read(state)?) },
             })
         } else if fields.has("listing") {
@@ -131,9 +134,11 @@ impl Record for ItemRecord {
     fn write(&self) -> Json<'_> {
         let detail = match &self.detail {
             ItemDetail::None => object! {},
-            ItemDetail::Approval(Approval { call, state }) => {
-                object! { "call": call.to_json(), "state": state.as_ref().map(ApprovalState::write) }
-            }
+            ItemDetail::Approval(Approval { call, definition, state }) => object! {
+                "call": call.to_json(),
+                "definition": definition.as_ref(),
+                "state": state.as_ref().map(ApprovalState::write),
+            },
             ItemDetail::Answers(request) => object! { "answers": request },
             ItemDetail::ProviderListing(digest) => object! { "digest": digest },
             ItemDetail::Listing(StoredListing { server_label, tools, stale_at }) => {
