@@ -12,7 +12,7 @@ use crate::http::{Body, Headers, within};
 use crate::json::Raw;
 use crate::mcp::{self, Bound};
 use crate::relay::state::audit::Audit;
-use crate::relay::state::buffers::{BufferError, Buffered, Buffers};
+use crate::relay::state::buffers::{BufferError, Buffered, Buffers, Share};
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
 use crate::relay::state::platform::{Hook, Platform};
@@ -27,7 +27,7 @@ pub struct RequestContext {
     pub caller: Caller,
     pub owner: Owner,
     pub hooks: Hooks,
-    pub buffers: Rc<Buffers>,
+    pub buffers: Share,
     pub secrets: Rc<Secrets>,
     pub store: Rc<Store>,
     pub audit: Rc<Audit>,
@@ -83,7 +83,7 @@ impl RequestContext {
             ));
         }
         let owner = Owner { client: caller.client.name.clone(), user: caller.user.clone() };
-        let secrets = Rc::new(Secrets::default());
+        let (secrets, buffers) = (Rc::new(Secrets::default()), buffers.share(&owner));
         let store = Store::new(hooks.clone(), &owner, config.limits, buffers.clone()).into();
         let audit = Rc::new(Audit {
             hooks: hooks.clone(),

@@ -51,7 +51,7 @@ pub struct Relay(Rc<Isolate>);
 impl Relay {
     pub fn new(config: Input) -> Result<Self, Vec<Diagnostic>> {
         let config = read_relay(config)?;
-        let buffers = Buffers::new(config.limits.max_buffered_bytes as usize).into();
+        let buffers = Buffers::new(&config).into();
         Ok(Self(Rc::new(Isolate { config: config.into(), buffers, learnt: Rc::default() })))
     }
 

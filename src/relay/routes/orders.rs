@@ -14,6 +14,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::order::{Action, Order};
 use crate::relay::state::buffers::{BufferError, Buffered};
 use crate::relay::state::hooks::Hooks;
+use crate::relay::state::owner::Owner;
 use crate::relay::tool_loop::stored::{self, Stored};
 use crate::relay::tool_loop::{Job, run_in_background};
 use crate::relay::upstream::choice::{self, Runner};
@@ -24,15 +25,17 @@ pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Resp
     let malformed =
         || Refusal::invalid("user", "`client` and `user` must be strings, and not empty.");
     let Isolate { config, buffers, learnt } = &*isolate;
-    let Buffered { text, lease } =
-        buffers.read(body, 0, usize::MAX).await.map_err(|error| match error {
-            BufferError::Refused(refusal) => refusal,
-            _ => Refusal::new(
-                503,
-                "store_failed",
-                "The request did not reach the host of background responses.",
-            ),
-        })?;
+    let Buffered { text, .. } =
+        buffers.share(&Owner::relay()).read(body, 0, usize::MAX).await.map_err(
+            |error| match error {
+                BufferError::Refused(refusal) => refusal,
+                _ => Refusal::new(
+                    503,
+                    "store_failed",
+                    "The request did not reach the host of background responses.",
+                ),
+            },
+        )?;
     let Order { action, client, user, claims, traceparent, response_id, first_event, body } =
         serde_json::from_str(&text).map_err(|_| malformed())?;
     let body = body.map(|body| body.get().to_owned()).unwrap_or_default();
@@ -59,6 +62,8 @@ pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Resp
             let Runner::Relay(api) = Runner::of(upstream) else {
                 return Err(Refusal::other_upstream("model"));
             };
+            let mut lease = context.buffers.lease();
+            lease.grow_to(body.len())?;
             let job = Job { context: &context, learnt: learnt.clone(), upstream, api, model };
             run_in_background(job, response_id, Buffered { text: body, lease }).await
         }

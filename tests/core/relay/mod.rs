@@ -21,5 +21,6 @@ pub mod support_desk;
 mod three_apis;
 mod tokens;
 mod untidy_models;
+mod uploads;
 mod upstreams;
 pub mod world;

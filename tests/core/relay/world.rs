@@ -11,7 +11,7 @@ use futures_util::future::{self, AbortHandle, abortable};
 use futures_util::task::LocalSpawnExt;
 use futures_util::{FutureExt, StreamExt, stream};
 use mcpwire::config::{Env, Input};
-use mcpwire::http::{Headers, Host, Request, Response, Task};
+use mcpwire::http::{Body, Headers, Host, Request, Response, Task};
 use mcpwire::relay::{Hook, Incoming, Platform, Relay, digest};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -191,6 +191,15 @@ impl World {
 
     /// Begins a request, whose reply fills as the world runs.
     pub fn start(self: &Rc<Self>, method: &str, target: &str, body: &[u8]) -> Rc<RefCell<Reply>> {
+        self.start_upload(method, target, stream::iter([Ok(body.to_vec())]).boxed_local())
+    }
+
+    pub fn start_upload(
+        self: &Rc<Self>,
+        method: &str,
+        target: &str,
+        body: Body,
+    ) -> Rc<RefCell<Reply>> {
         let (reply, (path, query)) = (
             Rc::new(RefCell::new(Reply::default())),
             target.split_once('?').unwrap_or((target, "")),
@@ -204,7 +213,7 @@ impl World {
             path: path.into(),
             query: query.into(),
             headers,
-            body: stream::iter([Ok(body.to_vec())]).boxed_local(),
+            body,
         };
         let (handling, filling) =
             (self.relay.clone().unwrap().handle(self.clone(), incoming), reply.clone());

@@ -1,7 +1,6 @@
 //! Operations on their way to the shards. A write is discarded if what it belongs to has been erased.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use futures_util::future::join_all;
 
@@ -9,7 +8,7 @@ use super::ids::{digest, tail};
 use super::operation::{Key, Operation, Row};
 use crate::config::relay::Limits;
 use crate::json::{Json, Raw, object};
-use crate::relay::state::buffers::Buffers;
+use crate::relay::state::buffers::Share;
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
 use crate::relay::state::platform::Hook;
@@ -38,7 +37,7 @@ pub struct Store {
     /// A digest.
     owner: String,
     pub(super) limits: Limits,
-    buffers: Rc<Buffers>,
+    buffers: Share,
     /// When the request began. An erasure after that discards its writes.
     since: u64,
     /// The response that its writes belong to.
@@ -47,7 +46,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(hooks: Hooks, owner: &Owner, limits: Limits, buffers: Rc<Buffers>) -> Self {
+    pub fn new(hooks: Hooks, owner: &Owner, limits: Limits, buffers: Share) -> Self {
         let (owner, since) = (digest(&owner.key()), hooks.platform.now());
         Self { hooks, owner, limits, buffers, since, family: None, needs_lease: false }
     }
