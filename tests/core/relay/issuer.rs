@@ -37,6 +37,7 @@ pub struct Issuer {
     /// The token endpoint's answer, in place of its own.
     pub outage: Option<(u16, Value)>,
     pub scope_of_calls: Option<&'static str>,
+    pub slowness_ms: u32,
     pub refuses_every_token: bool,
     /// The token of each call that ran.
     pub ran: Vec<String>,
@@ -97,7 +98,7 @@ impl Issuer {
             "/token" if request.headers.get("authorization").is_none() => {
                 answer(401, json!({ "error": "invalid_client" }))
             }
-            "/token" => Answer { delay_ms: 200, ..self.grant(&form) },
+            "/token" => Answer { delay_ms: 200 + self.slowness_ms, ..self.grant(&form) },
             "/revoke" => {
                 self.access.remove(&form["token"]);
                 self.refresh.remove(&form["token"]);

@@ -80,6 +80,26 @@ fn no_fault_at_any_step_of_a_refresh_uses_a_token_twice_or_blocks_for_ever() {
 }
 
 #[test]
+fn a_token_that_still_works_waits_for_no_dead_host_and_no_slow_issuer() {
+    for has_died in [true, false] {
+        let scene = connected();
+        scene.world.run_for(HOUR_MS - 25_000);
+        scene.issuer.borrow_mut().slowness_ms = 20_000;
+        if has_died {
+            // Its second store call takes the lock.
+            scene.world.with_fault(1, Fault::Killed, || call_on_mcp(&scene));
+        }
+        let body = request(json!({ "input": "crm__find" })).to_string();
+        let replies = [(); 3].map(|()| scene.world.start("POST", "/v1/responses", body.as_bytes()));
+        scene.world.run_for(2500);
+        assert_eq!(replies.map(|reply| reply.borrow().status), [200; 3], "{has_died}");
+        assert_eq!(scene.issuer.borrow().ran.len(), 3);
+        scene.world.run_for(60_000);
+        assert_eq!((scene.find().status, scene.issuer.borrow().refreshes()), (200, 1));
+    }
+}
+
+#[test]
 fn an_approved_call_that_gets_a_401_is_sent_again_once() {
     let scene = connected();
     let approving = approval_of_payment(&scene);

@@ -13,6 +13,9 @@ use crate::relay::wire::refusal::Refusal;
 /// Longer than a renewal can take, so only a dead request's lock is ever broken.
 const LOCK_MS: u64 = 60_000;
 const LONGEST_RENEWAL_MS: u32 = 35_000;
+/// How long a renewal is waited for while the old token works. Some issuers end that token at a
+/// renewal, so it is not used at once.
+const PATIENCE_MS: u32 = 1500;
 const LONGEST_PAUSE_MS: u32 = 500;
 /// How long a refresh token rests after it gave nothing that works.
 const REST_MS: u64 = 30_000;
@@ -52,6 +55,11 @@ impl Account {
             }
             match entry.record.lock {
                 Some((until, _)) if now < until => {
+                    let is_slow = now + LOCK_MS >= until + u64::from(PATIENCE_MS);
+                    let may_expire = |old: &Tokens| !old.lasts(now, 2 * u64::from(PATIENCE_MS));
+                    if let Some(old) = unexpired.filter(|old| is_slow || may_expire(old)) {
+                        return Ok(old);
+                    }
                     awaited.get_or_insert(held.map(|held| held.tokens.clone()));
                     platform.sleep(pause_ms).await;
                     pause_ms = LONGEST_PAUSE_MS.min(2 * pause_ms);
@@ -60,17 +68,21 @@ impl Account {
                 None if awaited.is_some() && !is_new => {
                     return unexpired.ok_or_else(|| self.outage());
                 }
-                // It runs apart, since a rotated token that is not stored is lost.
-                _ => match self
-                    .context
-                    .hooks
-                    .finish(self.clone().renew(entry, unexpired.is_some()))
-                    .await
-                {
-                    Ok(Some(tokens)) => return Ok(tokens),
-                    Ok(None) => {}
-                    Err(refusal) => return unexpired.ok_or(refusal),
-                },
+                _ => {
+                    // It runs apart, since a rotated token that is not stored is lost.
+                    let still_works = unexpired.is_some();
+                    let renewing =
+                        self.context.hooks.finish(self.clone().renew(entry, still_works));
+                    let renewed = match still_works {
+                        true => self.context.within(PATIENCE_MS, renewing).await,
+                        false => Some(renewing.await),
+                    };
+                    match renewed.unwrap_or_else(|| Err(self.outage())) {
+                        Ok(Some(tokens)) => return Ok(tokens),
+                        Ok(None) => {}
+                        Err(refusal) => return unexpired.ok_or(refusal),
+                    }
+                }
             }
         }
         Err(self.outage())
