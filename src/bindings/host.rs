@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
-use js_sys::{Function, Uint8Array};
+use js_sys::{Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use super::job::Scheduler;
@@ -25,6 +25,8 @@ extern "C" {
         headers: &str,
         body: Option<&[u8]>,
     ) -> Option<Function>;
+    #[wasm_bindgen(method)]
+    fn resolve(this: &Io, id: u32, name: &str) -> Option<Function>;
     #[wasm_bindgen(method)]
     fn read(this: &Io, id: u32, body: &Chunks) -> Option<Function>;
 
@@ -65,6 +67,12 @@ impl Host for JsHost {
             self.scheduler.wait(|id| self.io.fetch(id, &method, &url, &to_json(&headers), body));
         let host = self.clone();
         reply.map_ok(move |reply| host.receive(&reply.unchecked_into())).boxed_local()
+    }
+
+    fn resolve(&self, name: &str) -> Task<Result<Vec<String>, String>> {
+        let addresses = self.scheduler.wait(|id| self.io.resolve(id, name));
+        let read = |list: Array| list.iter().map(|it| it.as_string().unwrap_or_default()).collect();
+        addresses.map_ok(move |list| read(list.unchecked_into())).boxed_local()
     }
 
     fn sleep(&self, milliseconds: u32) -> Task<()> {

@@ -69,6 +69,10 @@ impl Host for JsPlatform {
         self.host.fetch(request)
     }
 
+    fn resolve(&self, name: &str) -> Task<Result<Vec<String>, String>> {
+        self.host.resolve(name)
+    }
+
     fn sleep(&self, milliseconds: u32) -> Task<()> {
         self.host.sleep(milliseconds)
     }

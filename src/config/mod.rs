@@ -21,7 +21,9 @@ pub mod source;
 pub use build::{BuildOptions, Built, build, entry_for, read_server};
 pub use check::{Checked, Fixed, check, check_connection, fix, read_relay};
 pub use convert::{ConvertOptions, Converted, Servers, convert, read_servers};
-pub use model::address::{Reach, parse as parse_url, reach, secret_parts, use_ascii_form};
+pub use model::address::{
+    Reach, is_public_address, parse as parse_url, reach, secret_parts, use_ascii_form,
+};
 pub(crate) use model::quoted;
 pub use model::{
     Access, AllowedTools, Approval, CheckOptions, Definition, Diagnostic, Drift, Env, Feature,

@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use futures_util::FutureExt;
-use futures_util::future::{Either, LocalBoxFuture, select};
+use futures_util::future::{Either, LocalBoxFuture, ready, select};
 
 use super::message::{Request, Response};
 
@@ -12,6 +12,11 @@ pub type Task<T> = LocalBoxFuture<'static, T>;
 pub trait Host {
     /// Follows no redirect. Dropping the future aborts the request.
     fn fetch(&self, request: Request) -> Task<Result<Response, String>>;
+    /// The IP addresses that `fetch` could reach by this name. None are given where the runtime
+    /// cannot know them.
+    fn resolve(&self, _name: &str) -> Task<Result<Vec<String>, String>> {
+        ready(Ok(Vec::new())).boxed_local()
+    }
     fn sleep(&self, milliseconds: u32) -> Task<()>;
     /// Milliseconds since 1970.
     fn now(&self) -> u64;

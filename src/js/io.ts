@@ -16,12 +16,15 @@ type Cancel = () => void;
 
 /** Each method that takes an `id` starts something, whose result reaches the job under that id. */
 export class Io {
-  readonly #send: Send;
+  /** Set where the runtime has a resolver. Cloudflare's network reaches no private address. */
+  static lookUp: (name: string) => Promise<string[]> = async () => [];
+
+  readonly #send: Send | undefined;
   readonly #settled: Parameters<Job["settle"]>[] = [];
   readonly #cancels = new Set<Cancel>();
   #wake = () => {};
 
-  constructor(send: Send = (request) => fetch(request)) {
+  constructor(send?: Send) {
     this.#send = send;
   }
 
@@ -59,8 +62,14 @@ export class Io {
   fetch(id: number, method: string, url: string, headers: string, body?: Uint8Array<ArrayBuffer>): Cancel {
     return this.send(id, async (signal) => {
       const init = { method, headers: toHeaders(headers), body: body?.slice(), signal };
-      return this.#send(new Request(url, { ...init, redirect: "manual" }));
+      return (this.#send ?? fetch)(new Request(url, { ...init, redirect: "manual" }));
     });
+  }
+
+  resolve(id: number, name: string): void {
+    const addresses = Io.lookUp(name);
+    // The app's own `fetch` may go through a proxy, which knows names that this machine does not.
+    this.watch(id, this.#send ? addresses.catch(() => []) : addresses);
   }
 
   protected send(id: number, start: (signal: AbortSignal) => Promise<Response | undefined>): Cancel {

@@ -1,6 +1,6 @@
 //! What a URL says about who can reach it, and which of its parts may be secret.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::OnceLock;
 
 use url::{Host, ParseError, Url};
@@ -60,6 +60,15 @@ pub fn reach(url: &Url) -> Reach {
         Some(Host::Ipv6(address)) => reach_v6(address),
         Some(Host::Domain(name)) => reach_name(name.trim_end_matches('.')),
         None => Reach::Private,
+    }
+}
+
+/// False for text that is no IP address.
+pub fn is_public_address(address: &str) -> bool {
+    match address.parse() {
+        Ok(IpAddr::V4(address)) => reach_v4(address) == Reach::Public,
+        Ok(IpAddr::V6(address)) => reach_v6(address) == Reach::Public,
+        Err(_) => false,
     }
 }
 

@@ -5,8 +5,11 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { logIn } from "../generated/cli.js";
 import { Io } from "../io.js";
+import { lookUp } from "../node/look-up.js";
 import type { Server } from "../types.js";
 import { printable } from "./io.js";
+
+Io.lookUp = lookUp;
 
 const PATIENCE_MS = 10 * 60 * 1000;
 

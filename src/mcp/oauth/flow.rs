@@ -7,7 +7,7 @@ use url::Url;
 use super::error::Error;
 use super::scopes::Scopes;
 use crate::config::oauth::parse_redirect_uri;
-use crate::config::{Env, Reach, Secret, Server, parse_url, reach};
+use crate::config::{Env, Reach, Secret, Server, is_public_address, parse_url, reach};
 use crate::http::{Headers, Host, ReadError, Request, read_text, within};
 use crate::json::{Object, Raw};
 use crate::mcp::endpoint::{Endpoint, USER_AGENT};
@@ -87,14 +87,8 @@ impl Flow {
 
     /// A server chooses these addresses, and must not be able to aim the relay at its own network.
     pub(super) fn admit(&self, text: &str, what: &str) -> Result<Url, Error> {
-        let issuer = self.issuer.as_deref().and_then(|issuer| parse_url(issuer).ok());
         let is_safe = |url: &Url| {
-            let is_secure = url.scheme() == "https";
-            let is_on_own_host = url.host() == self.server_url.host()
-                && (is_secure || self.server_url.scheme() == "http");
-            (is_secure && reach(url) == Reach::Public)
-                || is_on_own_host
-                || issuer.as_ref().is_some_and(|issuer| issuer.origin() == url.origin())
+            self.is_configured(url) || (url.scheme() == "https" && reach(url) == Reach::Public)
         };
         let has_login = |url: &Url| !url.username().is_empty() || url.password().is_some();
         parse_url(text).ok().filter(|url| is_safe(url) && !has_login(url)).ok_or_else(|| {
@@ -103,6 +97,29 @@ impl Flow {
                  `https`, or be on the host of the server or of `oauth.issuer`."
             ))
         })
+    }
+
+    /// Whether it is on the server's own host, or at the config's issuer.
+    fn is_configured(&self, url: &Url) -> bool {
+        let issuer = self.issuer.as_deref().and_then(|issuer| parse_url(issuer).ok());
+        let is_on_own_host = url.host() == self.server_url.host()
+            && (url.scheme() == "https" || self.server_url.scheme() == "http");
+        is_on_own_host || issuer.is_some_and(|issuer| issuer.origin() == url.origin())
+    }
+
+    /// A public name can lead to a private address. If it changes after this look-up, TLS stops
+    /// the request: no private host has a certificate for that name.
+    async fn check_addresses(&self, url: &Url, what: &str) -> Result<(), Error> {
+        let Some(name) = url.domain().filter(|_| !self.is_configured(url)) else { return Ok(()) };
+        let problem = match self.host.resolve(name).await {
+            Ok(addresses) if addresses.iter().all(|it| is_public_address(it)) => return Ok(()),
+            Ok(_) => {
+                "has a name that leads to a private address. If you trust it, set `oauth.issuer`"
+            }
+            Err(_) => "has a name that could not be resolved",
+        };
+        // As an outage, so that it costs no user their login.
+        Err(Error::Unavailable(format!("The {what} {problem}.")))
     }
 
     /// A `GET` if there is no body. No redirect is followed.
@@ -114,15 +131,17 @@ impl Flow {
         body: Option<String>,
     ) -> Result<Reply, Error> {
         let timeout_ms = if body.is_some() { POST_TIMEOUT_MS } else { TIMEOUT_MS };
+        let url = self.admit(url, what)?;
         let request = Request {
             method: if body.is_some() { "POST" } else { "GET" }.into(),
-            url: self.admit(url, what)?.into(),
+            url: url.to_string(),
             headers: headers.with("accept", "application/json").with("user-agent", USER_AGENT),
             body,
         };
         // The runtime's own words may quote the URL.
         let unavailable = |how: &str| Error::Unavailable(format!("The {what} {how}."));
         let exchange = async {
+            self.check_addresses(&url, what).await?;
             let reply =
                 self.host.fetch(request).await.map_err(|_| unavailable("could not be reached"))?;
             match read_text(reply.body, MOST_BYTES).await {

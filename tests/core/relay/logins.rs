@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::issuer::{OWN, PAGE, Scene, config, key, query_of};
+use super::issuer::{HOUR_MS, OWN, PAGE, Scene, config, key, query_of};
 use super::peers::with;
 use super::world::{CANARY, Reply};
 
@@ -134,6 +134,48 @@ fn no_private_address_is_dialled_or_given_to_a_user() {
             }));
         }
     }
+}
+
+#[test]
+fn a_name_is_not_dialled_unless_all_of_its_addresses_are_public() {
+    for addresses in [
+        &["127.0.0.1"][..],
+        &["203.0.113.7", "10.0.0.5"],
+        &["::ffff:192.168.0.1"],
+        &["fd00::1"],
+        &["fe80::1%eth0"],
+        &[],
+    ] {
+        let scene = usual();
+        scene
+            .world
+            .dns
+            .borrow_mut()
+            .extend(["auth.test", "crm.test"].map(|name| (name, addresses.into())));
+        let refused = scene.begin();
+        assert_eq!(
+            (refused.code(), scene.dialled()),
+            (json!("oauth_failed"), vec!["crm.test".into()])
+        );
+        assert_eq!(refused.text.contains("`oauth.issuer`"), !addresses.is_empty());
+
+        let pinned = Scene::new(&config(json!({ "issuer": "https://auth.test" })));
+        pinned.world.dns.swap(&scene.world.dns);
+        assert_eq!(pinned.connect()["status"], "connected");
+    }
+}
+
+#[test]
+fn a_name_that_turns_private_gets_no_refresh_token_and_costs_no_login() {
+    let scene = Scene::connected(&config(json!({})));
+    scene.world.run_for(HOUR_MS);
+    scene.world.dns.borrow_mut().insert("auth.test", vec!["10.0.0.5"]);
+    assert_eq!(
+        (scene.find().code(), scene.issuer.borrow().refreshes()),
+        (json!("oauth_failed"), 0)
+    );
+    scene.world.dns.take();
+    assert_eq!(scene.find().status, 200);
 }
 
 #[test]

@@ -66,6 +66,8 @@ pub struct World {
     /// Set once the process is to be killed: nothing more leaves it.
     is_dead: Cell<bool>,
     peer: RefCell<Option<Box<Peer>>>,
+    /// What names resolve to, where that is no public address. An empty list is a failure.
+    pub dns: RefCell<HashMap<&'static str, Vec<&'static str>>>,
     pub sent: RefCell<Vec<Request>>,
     pub audit: RefCell<Vec<Value>>,
     pub usage: RefCell<Vec<Value>>,
@@ -379,6 +381,14 @@ impl Host for World {
         } else {
             self.sleep(delay_ms).map(|()| response).boxed_local()
         }
+    }
+
+    fn resolve(&self, name: &str) -> Task<Result<Vec<String>, String>> {
+        later(match self.dns.borrow().get(name).map(Vec::as_slice) {
+            None => Ok(vec!["203.0.113.7".into()]),
+            Some([]) => Err("ENOTFOUND".into()),
+            Some(addresses) => Ok(addresses.iter().map(ToString::to_string).collect()),
+        })
     }
 
     fn sleep(&self, milliseconds: u32) -> Task<()> {
