@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::outgoing::{self, fill_tools};
 use super::pump::greet;
-use super::reply_filter::{self, SessionRecorder};
+use super::reply_filter::{self, EndedTurn, SessionRecorder};
 use crate::config::relay::Upstream;
 use crate::config::{Target, is_header_value};
 use crate::http::{Request, Response};
@@ -17,7 +17,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::{self, Grant};
 use crate::relay::access::spending::{Estimate, Reservation, Spender};
 use crate::relay::state::buffers::Buffered;
-use crate::relay::state::records::{AgentSession, ItemRecord};
+use crate::relay::state::records::{AgentSession, HeldTokens, ItemRecord};
 use crate::relay::state::store::Key;
 use crate::relay::upstream::{choice, provider};
 use crate::relay::wire::refusal::Refusal;
@@ -86,6 +86,10 @@ impl Session {
 
     pub async fn read(mut self, expects_stream: bool) -> Result<Response, Refusal> {
         self.grants.drain(..).try_for_each(|grant| grant.map(drop))?;
+        // A stream must open at once, or it would miss events.
+        if !expects_stream {
+            self.charge_unwatched_turns().await;
+        }
         let reply = provider::send(
             &self.context,
             request(&self.context, &self.upstream, "GET", &self.path, None)?,
@@ -95,6 +99,7 @@ impl Session {
     }
 
     pub async fn delete(self) -> Result<Response, Refusal> {
+        self.charge_unwatched_turns().await;
         let reply = provider::send(
             &self.context,
             request(&self.context, &self.upstream, "DELETE", &self.path, None)?,
@@ -140,6 +145,9 @@ impl Session {
         if let Some(key) = idempotency_key.filter(|key| is_header_value(key)) {
             request.headers.set("idempotency-key", key);
         }
+        if events.begins_turn {
+            self.charge_unwatched_turns().await;
+        }
         // A user who is over budget can still stop a turn.
         let mut reservation = match events.only_cancels {
             true => None,
@@ -156,6 +164,27 @@ impl Session {
         let claims = approvals::take(&context, answers, &grants).await?.claims;
         let reply = outgoing::send(&context, request, claims, reservation.as_mut()).await?;
         self.pass(reply, false, reservation).await
+    }
+
+    /// Asks the provider what the turns cost whose end no stream showed. If that fails, their
+    /// estimate stays charged, and the next request tries again.
+    async fn charge_unwatched_turns(&self) -> Option<()> {
+        let Self { context, upstream, id, .. } = self;
+        context.meter.has_budget().then_some(())?;
+        context.store.get::<HeldTokens>(id).await.ok()??;
+        let path = format!("/agents/sessions/{id}/turns?order=desc");
+        let listing = async {
+            let reply = provider::send(context, request(context, upstream, "GET", &path, None)?);
+            provider::read(context, reply.await?.body, context.limits().store_timeout_ms).await
+        };
+        let page = context.within(context.limits().store_timeout_ms, listing).await?.ok()?;
+        let spender =
+            Spender { upstream: upstream.name().into(), model: self.record.model.clone() };
+        for turn in Raw::parse(&page.text).ok()?.get("data").items().filter_map(EndedTurn::listed) {
+            let charging = turn.charge(context.clone(), id.clone(), spender.clone());
+            context.hooks.finish(charging).await.ok()?.then_some(())?;
+        }
+        Some(())
     }
 
     async fn pass(

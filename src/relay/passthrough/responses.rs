@@ -35,15 +35,20 @@ pub async fn respond(
 ) -> Result<Response, Refusal> {
     let Prepared { request, claims, mut reservation, expects_stream, servers } =
         prepare(context, upstream, target, body.text).await?;
-    let reply = outgoing::send(context, request, claims, Some(&mut reservation)).await?;
-    drop(body.lease);
-    reply_filter::pass(
-        context,
-        reply,
-        expects_stream,
-        ResponseRecorder::new(context, upstream, servers, reservation),
-    )
-    .await
+    let (own_context, upstream) = (context.clone(), upstream.clone());
+    let exchange = async move {
+        let context = &own_context;
+        let reply = outgoing::send(context, request, claims, Some(&mut reservation)).await?;
+        drop(body.lease);
+        let recorder = ResponseRecorder::new(context, &upstream, servers, reservation);
+        reply_filter::pass(context, reply, expects_stream, recorder).await
+    };
+    // A whole reply shows nothing before its end, so only that can say what a hang-up has cost.
+    if context.meter.has_budget() && !expects_stream {
+        context.hooks.finish(exchange).await
+    } else {
+        exchange.await
+    }
 }
 
 struct Prepared {

@@ -239,7 +239,7 @@ fn an_agents_turn_is_reserved_for_and_then_charged_once_by_whoever_sees_it_end()
     records.sort_by_key(Value::to_string);
     assert_eq!(records, [json!(["turn_1", "m", 300]), json!(["turn_2", "m", 300])]);
 
-    // Turns that nobody watches keep their estimates.
+    // Turns whose cost the provider does not give keep their estimates.
     assert_eq!(
         ["message", "message", "message", "tool_result", "cancel"].map(post),
         [202, 202, 429, 429, 202]
@@ -281,4 +281,77 @@ fn a_small_turns_end_does_not_refund_a_large_turn() {
     world.post(EVENTS, &json!({ "events": [large] }));
     world.send("GET", EVENTS, Vec::new());
     assert!(charged(&world) > 100_000);
+}
+
+/// A listing and a result, of about 10,000 and 30,000 tokens.
+fn finished_items(event: &str) -> [Value; 2] {
+    let listing = json!({ "type": "mcp_list_tools", "id": "mcpl_1", "tools": [{ "name": "x".repeat(30_000) }] });
+    let call = json!({ "type": "mcp_call", "id": "mcp_1", "output": "x".repeat(90_000) });
+    [listing, call].map(|item| json!({ "type": event, "session_id": "sess_1", "item": item }))
+}
+
+#[test]
+fn the_results_that_a_provider_read_are_charged_though_its_usage_never_comes() {
+    let begun = json!({ "type": "response.created", "response": { "id": "resp_1", "status": "in_progress" } });
+    let ended =
+        json!({ "type": "response.completed", "response": { "id": "resp_1", "usage": usage() } });
+    let world = world("openai-responses", 1_000_000, json!({}), move |request| {
+        let [listing, call] = finished_items("response.output_item.done");
+        match request["input"].as_str().unwrap() {
+            "Cut" => sse(&[begun.clone(), listing, call.clone(), call]),
+            "Whole" => sse(&[begun.clone(), listing, call, ended.clone()]),
+            _ => sse(std::slice::from_ref(&begun)),
+        }
+    });
+    let cost = |more| {
+        let before = charged(&world);
+        ask(&world, with(json!({ "stream": true, "max_output_tokens": 1 }), more));
+        charged(&world) - before
+    };
+    assert!((40_000..40_200).contains(&cost(json!({ "input": "Cut" }))));
+    assert!((40_000..40_300).contains(&cost(json!({ "previous_response_id": "resp_1" }))));
+    assert_eq!(cost(json!({ "input": "Whole" })), 400);
+}
+
+#[test]
+fn a_whole_reply_is_charged_by_its_usage_after_a_hang_up() {
+    let usage = json!({ "input_tokens": 50_000, "output_tokens": 0 });
+    let world = world("openai-responses", 1_000_000, json!({}), move |_| Answer {
+        delay_ms: 5000,
+        ..answer(200, json!({ "id": "resp_1", "status": "completed", "usage": usage }))
+    });
+    world.at_once("POST", "/v1/responses", &request(json!({})));
+    world.last_request().abort();
+    world.run_for(5000);
+    assert_eq!(charged(&world), 50_000);
+}
+
+#[test]
+fn a_turn_that_was_left_is_charged_by_what_was_seen_and_then_by_what_the_provider_says() {
+    const SESSION: &str = "/v1/agents/sessions/sess_1";
+    let message = json!({ "events": [{ "type": "agent.session.input.message", "input": "More" }] });
+    for (method, suffix, body) in
+        [("GET", "/items", Value::Null), ("DELETE", "", Value::Null), ("POST", "/events", message)]
+    {
+        let mut config = peers::config("openai-responses");
+        config["clients"][0]["budget"] = json!({ "tokens_per_day": 60_000 });
+        let world = World::new(&config, |request| match request.url.rsplit('/').next().unwrap() {
+            "sessions" => sse(&finished_items("agent.session.turn.item.done")),
+            "turns?order=desc" => {
+                let usage = json!({ "input_tokens": 70_000, "output_tokens": 0 });
+                answer(
+                    200,
+                    json!({ "data": [{ "id": "turn_1", "status": "completed", "usage": usage }] }),
+                )
+            }
+            _ => answer(200, json!({ "data": [] })),
+        });
+        let session = json!({ "agent": { "model": "m" }, "input": "Hi", "stream": true });
+        world.post("/v1/agents/sessions", &session);
+        assert!((44_000..44_300).contains(&charged(&world)));
+        for _ in 0..2 {
+            let reply = world.at_once(method, &[SESSION, suffix].concat(), &body);
+            assert_eq!((reply.status == 429, charged(&world)), (method == "POST", 70_000));
+        }
+    }
 }

@@ -22,6 +22,10 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    pub fn of_text(text_bytes: usize) -> u64 {
+        Self { text_bytes, ..Self::default() }.with_output(None).input
+    }
+
     pub fn with_output(&self, max_output_tokens: Option<u64>) -> Tokens {
         let input = self.text_bytes.div_ceil(BYTES_A_TOKEN) as u64
             + self.images as u64 * TOKENS_AN_IMAGE

@@ -108,6 +108,13 @@ impl Meter {
         }
     }
 
+    /// Raises a reservation of this day.
+    pub fn hold_more(&self, day: u64, tokens: u64) {
+        if let Some(ledger) = &self.ledger {
+            ledger.settle(day, 0, tokens);
+        }
+    }
+
     /// Charges a turn that an earlier request began, and for which it may have left a reservation.
     pub fn charge(&self, spender: &Spender, held: Option<HeldTokens>, used: Tokens) {
         let HeldTokens { day, tokens } =
@@ -188,6 +195,13 @@ impl Reservation {
             self.outcome = Outcome::Unspent;
         }
         reply
+    }
+
+    /// Adds what the provider's model has read since, such as a tool's result. It is charged at
+    /// once, since the usage may never be seen.
+    pub fn add_input(&mut self, tokens: u64) {
+        self.estimate.input += tokens;
+        self.meter.hold_more(self.day, tokens);
     }
 
     /// With None, the estimate stands.

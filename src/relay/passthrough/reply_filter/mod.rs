@@ -15,3 +15,4 @@ pub use item_records::listing_digest;
 pub use reread_recorder::RereadRecorder;
 pub use response_recorder::ResponseRecorder;
 pub use session_recorder::SessionRecorder;
+pub use turn_charges::EndedTurn;

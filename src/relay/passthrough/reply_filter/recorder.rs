@@ -1,7 +1,7 @@
 //! What the relay notes of a reply before the client may see it.
 
 use crate::relay::state::audit::Outcome;
-use crate::relay::wire::item::Item;
+use crate::relay::wire::item::{Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, ProviderEvent};
 use crate::relay::wire::refusal::Refusal;
 use crate::stream::Failure;
@@ -26,5 +26,15 @@ pub fn outcome_of(Item { fields, .. }: &Item) -> Outcome {
         "failed" => Outcome::Failed,
         "incomplete" | "in_progress" | "calling" => Outcome::Unknown,
         _ => Outcome::Completed,
+    }
+}
+
+/// What a finished item adds to the model's input.
+pub fn bytes_read_by_model(Item { kind, fields }: &Item) -> usize {
+    match kind {
+        ItemKind::McpCall | ItemKind::McpListTools => {
+            fields.iter().map(|(_, value)| value.text().len()).sum()
+        }
+        _ => 0,
     }
 }

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use futures_util::future::{OptionFuture, join3};
 
 use super::item_records::item_write;
-use super::recorder::{Recorder, outcome_of};
+use super::recorder::{Recorder, bytes_read_by_model, outcome_of};
 use crate::config::relay::Upstream;
 use crate::json::object;
 use crate::relay::access::approvals::{self, ApprovalRequest};
 use crate::relay::access::context::RequestContext;
-use crate::relay::access::spending::Reservation;
+use crate::relay::access::spending::{Estimate, Reservation};
 use crate::relay::state::audit::{Entry, OpenCall, Outcome};
 use crate::relay::state::records::{self, Maker, ProviderRun, Record, ResponseRecord};
 use crate::relay::state::secrets::Secrets;
@@ -41,6 +41,8 @@ pub struct ResponseRecorder {
     approval_requests: Vec<ApprovalRequest>,
     /// Until the response has ended.
     reservation: Option<Reservation>,
+    /// Of the results and listings that the reservation does not cover yet.
+    unreserved_bytes: usize,
     /// How it ended, until that is recorded.
     status: Option<String>,
 }
@@ -71,6 +73,7 @@ impl ResponseRecorder {
             writes: Vec::new(),
             approval_requests: Vec::new(),
             reservation: Some(reservation),
+            unreserved_bytes: 0,
             status: None,
         }
     }
@@ -124,7 +127,22 @@ impl ResponseRecorder {
         response.output.iter().try_for_each(|item| self.item(item, is_final))
     }
 
+    /// A client that hangs up before the usage comes has still had the provider read these.
+    fn reserve_for_results(&mut self) {
+        let tokens = Estimate::of_text(std::mem::take(&mut self.unreserved_bytes));
+        let Some(reservation) = self.reservation.as_mut().filter(|_| tokens > 0) else { return };
+        reservation.add_input(tokens);
+        if let Some(context_tokens) = &mut self.response.tokens {
+            *context_tokens += tokens;
+            self.store_response();
+        }
+    }
+
     fn settle(&mut self, response: &Document) {
+        let used = Tokens::read(response.fields.get("usage"));
+        if used.is_none() {
+            self.reserve_for_results();
+        }
         let Some(reservation) = self.reservation.take() else { return };
         self.has_ended = response.is_final() || !self.response.is_background();
         if self.has_ended && std::mem::take(&mut self.response.progress) == records::Progress::Open
@@ -134,7 +152,6 @@ impl ResponseRecorder {
             );
             self.store_response();
         }
-        let used = Tokens::read(response.fields.get("usage"));
         reservation.settle(used);
         // A compaction has no status.
         self.status =
@@ -159,6 +176,7 @@ impl ResponseRecorder {
         if !self.advance(&key, is_done)? {
             return Ok(());
         }
+        self.unreserved_bytes += if is_done { bytes_read_by_model(item) } else { 0 };
         match item.kind {
             // Only a finished request is opened, so that its arguments are whole.
             ItemKind::McpApprovalRequest => {
@@ -236,6 +254,7 @@ impl Recorder for ResponseRecorder {
     }
 
     async fn commit(&mut self) -> Result<(), Refusal> {
+        self.reserve_for_results();
         let requests = std::mem::take(&mut self.approval_requests);
         if !requests.is_empty() {
             self.store_response();

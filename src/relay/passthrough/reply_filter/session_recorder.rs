@@ -7,13 +7,13 @@ use std::rc::Rc;
 
 use futures_util::future::join;
 
-use super::recorder::{Recorder, outcome_of};
-use super::turn_charges::EndedTurn;
+use super::recorder::{Recorder, bytes_read_by_model, outcome_of};
+use super::turn_charges::{EndedTurn, hold_more};
 use crate::config::relay::Upstream;
 use crate::json::Raw;
 use crate::relay::access::approvals::{self, ApprovalRequest};
 use crate::relay::access::context::RequestContext;
-use crate::relay::access::spending::{Reservation, Spender};
+use crate::relay::access::spending::{Estimate, Reservation, Spender};
 use crate::relay::state::audit::{Entry, Outcome};
 use crate::relay::state::records::{AgentSession, Maker, Noted, Record};
 use crate::relay::state::store::{Operation, digest};
@@ -32,6 +32,8 @@ pub struct SessionRecorder {
     reservation: Option<Reservation>,
     writes: Vec<Operation>,
     ended_turns: Vec<EndedTurn>,
+    /// Of the results and listings since the last turn that was charged.
+    uncharged_bytes: usize,
     /// When each call and listing under way began.
     began: HashMap<String, u64>,
     calls: Vec<FinishedCall>,
@@ -61,6 +63,7 @@ impl SessionRecorder {
             reservation,
             writes: Vec::new(),
             ended_turns: Vec::new(),
+            uncharged_bytes: 0,
             began: HashMap::new(),
             calls: Vec::new(),
             approval_requests: Vec::new(),
@@ -78,6 +81,7 @@ impl SessionRecorder {
         let (id, call, now) =
             (item.fields.string("id"), Call::of(&item.fields), self.context.platform.now());
         let id = if id.is_empty() { digest(&format!("{call:?}")) } else { id.into() };
+        self.uncharged_bytes += if is_done { bytes_read_by_model(item) } else { 0 };
         match item.kind {
             ItemKind::McpCall | ItemKind::McpListTools if !is_done => {
                 if self.began.len() < self.context.limits().max_items as usize {
@@ -136,7 +140,10 @@ impl Recorder for SessionRecorder {
 
     fn event(&mut self, event: &ProviderEvent) -> Result<(), Refusal> {
         self.session_id(event.fields.get("session_id"));
-        self.ended_turns.extend(self.context.meter.is_on().then(|| EndedTurn::of(event)).flatten());
+        if let Some(turn) = self.context.meter.is_on().then(|| EndedTurn::of(event)).flatten() {
+            self.uncharged_bytes = if turn.is_root { 0 } else { self.uncharged_bytes };
+            self.ended_turns.push(turn);
+        }
         event.item.iter().for_each(|item| self.item(item, event.is_item_done));
         event.session.iter().try_for_each(|session| self.document(session))
     }
@@ -162,5 +169,15 @@ impl Recorder for SessionRecorder {
     fn fail(&mut self) -> impl Future<Output = ()> + use<> {
         self.reservation = None;
         self.context.meter.close("failed")
+    }
+}
+
+/// A turn goes on after its reader has hung up, and has cost at least what that reader saw.
+impl Drop for SessionRecorder {
+    fn drop(&mut self) {
+        let (context, tokens) = (&self.context, Estimate::of_text(self.uncharged_bytes));
+        if let Some(id) = self.id.take().filter(|_| tokens > 0 && context.meter.has_budget()) {
+            drop(context.hooks.finish(hold_more(context.clone(), id, tokens)));
+        }
     }
 }

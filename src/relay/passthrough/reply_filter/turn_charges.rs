@@ -1,8 +1,9 @@
 //! The cost of an Agents session's turns. The request that begins a turn reserves for it, and
-//! whichever stream first shows its end settles that, once.
+//! whichever request first learns of its end settles that, once.
 
 use std::rc::Rc;
 
+use crate::json::Raw;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::spending::Spender;
 use crate::relay::state::records::{HeldTokens, Noted, Record};
@@ -16,31 +17,43 @@ pub struct EndedTurn {
     status: String,
     used: Tokens,
     /// A subagent's turn has no reservation of its own.
-    is_root: bool,
+    pub is_root: bool,
 }
 
 impl EndedTurn {
     /// None without usage, which leaves the estimate charged.
     pub fn of(event: &ProviderEvent) -> Option<Self> {
         let kind = event.fields.string("type");
-        let status = kind.strip_prefix("agent.session.turn.");
-        let status =
-            status.filter(|status| ["completed", "failed", "cancelled"].contains(status))?;
-        let [id, usage, subagent] = event.fields.get("turn").pick(["id", "usage", "subagent_id"]);
+        let (turn, fields) = (event.fields.get("turn"), &event.fields);
+        let status = kind.strip_prefix("agent.session.turn.")?;
+        Self::read(turn, status, fields.get("turn_id"), fields.get("usage"))
+    }
+
+    /// From a session's list of turns.
+    pub fn listed(turn: Raw) -> Option<Self> {
+        Self::read(turn, &turn.get("status").string(), Raw::NULL, Raw::NULL)
+    }
+
+    fn read(turn: Raw, status: &str, id: Raw, usage: Raw) -> Option<Self> {
+        let [own_id, own_usage, subagent] = turn.pick(["id", "usage", "subagent_id"]);
         Some(Self {
-            id: event.fields.get("turn_id").or(id).str()?.into(),
-            status: status.into(),
-            used: Tokens::read(event.fields.get("usage").or(usage))?,
+            id: id.or(own_id).str()?.into(),
+            status: ["completed", "failed", "cancelled"]
+                .contains(&status)
+                .then_some(status)?
+                .into(),
+            used: Tokens::read(usage.or(own_usage))?,
             is_root: subagent.is_null(),
         })
     }
 
+    /// Returns false if it had been charged before.
     pub async fn charge(
         self,
         context: Rc<RequestContext>,
         session_id: String,
         spender: Spender,
-    ) -> Result<(), Refusal> {
+    ) -> Result<bool, Refusal> {
         let (store, noted) = (&context.store, Noted { mark: context.platform.random_id() });
         let claim = Operation::put_new(&format!("usage/{session_id}/{}", self.id), &noted);
         if store
@@ -50,7 +63,7 @@ impl EndedTurn {
             .flatten()
             .is_some_and(|first| first != noted.encode())
         {
-            return Ok(());
+            return Ok(false);
         }
         let take = (self.is_root && context.meter.has_budget())
             .then(|| Operation::Take(Key::of::<HeldTokens>(&session_id)));
@@ -63,6 +76,21 @@ impl EndedTurn {
             self.used,
         );
         context.meter.close(&self.status).await;
-        Ok(())
+        Ok(true)
     }
+}
+
+/// Adds to the reservation of a turn whose end its reader did not wait for, if that is still held.
+pub async fn hold_more(
+    context: Rc<RequestContext>,
+    session_id: String,
+    tokens: u64,
+) -> Result<(), Refusal> {
+    let Some(held) = context.store.get::<HeldTokens>(&session_id).await? else { return Ok(()) };
+    let (before, raised) = (held.encode(), HeldTokens { tokens: held.tokens + tokens, ..held });
+    let raising = Operation::swap(&session_id, Some(before.clone()), &raised);
+    if context.store.run(vec![raising]).await?.pop().flatten() == Some(before) {
+        context.meter.hold_more(held.day, tokens);
+    }
+    Ok(())
 }
