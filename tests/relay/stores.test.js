@@ -2,6 +2,7 @@
 
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
+import { setTimeout as sleep } from "node:timers/promises";
 import { sqliteStore } from "mcpwire/node";
 import { createRelay } from "mcpwire/worker";
 import { afterAll, describe, expect, test, vi } from "vitest";
@@ -178,6 +179,53 @@ describe("sqliteStore", () => {
     backup.exec("COMMIT");
     const held = () => [file, `${file}-wal`].map((part) => readFileSync(part, "latin1")).join();
     await vi.waitFor(() => expect(held().includes("private words")).toBe(false), 5000);
+  });
+
+  test("waits for another program's lock without blocking reads, and keeps a shard's batches in order", async () => {
+    const file = `${folder}/locked.db`;
+    const run = unseal(sqliteStore(file));
+    const put = (value) => ({ action: "put", key: "a", value, expires_at: Date.now() + 60_000 });
+    const get = (shard) => run({ shard, operations: [{ action: "get", key: "a" }] });
+    await run({ shard: "one", operations: [put("old")] });
+    const other = new DatabaseSync(file);
+    other.exec("BEGIN IMMEDIATE");
+    const writes = ["first", "second"].map((value) => run({ shard: "one", operations: [put(value)] }));
+    const readAfter = get("one");
+    await sleep(50);
+    expect(await get("two")).toEqual(["old"]);
+    other.exec("COMMIT");
+    expect(await Promise.all([...writes, readAfter])).toEqual([[null], [null], ["second"]]);
+  });
+
+  test("refuses a request when the lock is never given up, and serves the next", async () => {
+    const file = `${folder}/held.db`;
+    const { post } = inProcess({ store: sqliteStore(file) });
+    const other = new DatabaseSync(file);
+    other.exec("BEGIN IMMEDIATE");
+    expect((await post("ann", "pay")).error.message).toMatch(/store failed.*locked/);
+    other.close();
+    expect((await post("ann", "pay")).status).toBe("completed");
+  });
+
+  test("sweeps expired rows a few at a time, and no others", async () => {
+    const file = `${folder}/expired.db`;
+    const run = unseal(sqliteStore(file));
+    const other = new DatabaseSync(file);
+    const insert = other.prepare(
+      "INSERT INTO entries (key, part, expires_at, bytes) VALUES (?, 0, ?, zeroblob(?))",
+    );
+    other.exec("BEGIN");
+    for (let row = 0; row < 1200; row++)
+      insert.run(`${row}`, row % 3 ? 1 : 2 * Date.now(), row < 30 ? 4e5 : 9);
+    other.exec("COMMIT");
+    await run({ shard: "one", operations: [{ action: "take", key: "none" }] });
+    const counts = new Set();
+    await vi.waitUntil(() => counts.add(other.prepare("SELECT count(*) n FROM entries").get().n).has(400), {
+      interval: 1,
+      timeout: 30_000,
+    });
+    expect(counts.size).toBeGreaterThan(5);
+    expect(other.prepare("SELECT count(*) n FROM entries WHERE expires_at = 1").get().n).toBe(0);
   });
 
   test("keeps an approval for the next relay, until its user is forgotten", async () => {

@@ -3,7 +3,7 @@
 import { residents } from "./residents.js";
 import { callObject, type Namespace, OBJECT_URL } from "./store/object-client.js";
 import type { RunBatch } from "./store/opaque.js";
-import { prepareTable, type Query, SqlTable, sweep } from "./store/sql.js";
+import { prepareTable, type Query, SqlTable } from "./store/sql.js";
 import type { Operation } from "./store/table.js";
 import { transact } from "./store/transaction.js";
 
@@ -50,7 +50,7 @@ export class RelayStore {
       await this.#settle(key);
     if (leases.some(({ expires_at }) => expires_at > Date.now()))
       return this.#storage.setAlarm(Date.now() + WATCH_MS);
-    sweep(this.#query);
+    this.#query("DELETE FROM entries WHERE expires_at <= ?", Date.now());
     if (this.#query("SELECT 1 FROM entries LIMIT 1").length > 0) return this.#wakeWithin(24 * SWEEP_MS);
     this.#hasTable = false;
     await this.#storage.deleteAll();

@@ -23,11 +23,6 @@ export function prepareTable(query: Query): void {
   query("CREATE INDEX IF NOT EXISTS entries_by_kind ON entries (shard, kind, place, family)");
 }
 
-/** Reads ignore expired rows, so this only frees their space. */
-export function sweep(query: Query): void {
-  query("DELETE FROM entries WHERE expires_at <= ?", Date.now());
-}
-
 export class SqlTable implements Table {
   readonly #query: Query;
   /** Null where the database is one shard's own. */
