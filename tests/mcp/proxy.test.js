@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
@@ -9,7 +9,7 @@ import { startDemoMcp } from "../servers/demo-mcp.ts";
 import { openStream, sendJson } from "../support/fake-provider.js";
 import { FAULTS, said, startOddMcp, tool } from "../support/odd-mcp.js";
 import { startEverything, startPythonCrm } from "../support/peers.js";
-import { CLI, scratch, startProcess } from "../support/processes.js";
+import { CLI, scratch, startProcess, succeed } from "../support/processes.js";
 import { CLIENTS, SECRETS, startRelay } from "../support/relay.js";
 
 const servers = await Promise.all([
@@ -139,6 +139,31 @@ test("mcpwire serve runs the same relay on Node, on loopback", async () => {
   );
   expect(await names(await connect("2.x, negotiating", { url }))).toEqual(["roll_dice"]);
   await vi.waitFor(() => expect(served.printed()).toContain('"event":"listing"'));
+});
+
+test("mcpwire serve keeps its state beside its config, out of git, unless it is told otherwise", async () => {
+  const folder = scratch();
+  const file = join(folder, "relay.json");
+  writeFileSync(file, JSON.stringify(config(entry(demo))));
+  const env = { ...SECRETS, NODE_ENV: "production" };
+  const serve = async (...flags) => {
+    const served = await startProcess("node", [CLI, "serve", "--port", "0", file, ...flags], /http:\S+\n/, {
+      env,
+    });
+    expect((await fetch(`${served.match[0].trim()}/healthz`)).status).toBe(200);
+    await served.close();
+  };
+  await serve("--store", "memory");
+  expect(readdirSync(folder)).toEqual(["relay.json"]);
+  await expect(serve("--store", "postgres://app:hunter2@db/app")).rejects.toThrow(/`memory`, and no URL.\n$/);
+
+  writeFileSync(join(folder, ".mcpwire"), "");
+  await expect(serve()).rejects.toThrow(/--store FILE.*--store memory/);
+  rmSync(join(folder, ".mcpwire"));
+  await serve();
+  expect(readdirSync(join(folder, ".mcpwire"))).toContain("relay.json.db");
+  await succeed("git", ["init", "-q"], { cwd: folder });
+  expect(await succeed("git", ["status", "--porcelain"], { cwd: folder })).toBe("?? relay.json\n");
 });
 
 test("mcpwire serve names the secrets that are not set", async () => {

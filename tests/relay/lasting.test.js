@@ -1,4 +1,4 @@
-// Responses that outlast their client and their process: in workerd, and under `serve --store`.
+// Responses that outlast their client and their process: in workerd, and under `serve`.
 
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -181,10 +181,10 @@ describe.concurrent("in workerd", () => {
   });
 });
 
-describe.concurrent("under serve --store", () => {
+describe.concurrent("under serve", () => {
   test("two processes given the same approvals run each once", async (context) => {
     const { expect } = context;
-    const { start, callsFor } = await deploy("serve --store", context);
+    const { start, callsFor } = await deploy("serve", context);
     const relays = await Promise.all([start(), start()]);
     for (let order = 0; order < 20; order++) {
       const request = approving(await relays[order % 2].responses.create(ask(`pay ${order}`)));
@@ -199,7 +199,7 @@ describe.concurrent("under serve --store", () => {
 
   test("`run` reads on from a second process after the first is replaced", async (context) => {
     const { expect } = context;
-    const { start, on } = await deploy("serve --store", context);
+    const { start, on } = await deploy("serve", context);
     const [old, fresh] = await Promise.all([start(), start()]);
     const answer = hold(on, "the model has begun");
     const cut = new AbortController();
@@ -222,7 +222,7 @@ describe.concurrent("under serve --store", () => {
 
   test("on SIGTERM a started call finishes and is answered, and no new request is taken", async (context) => {
     const { expect } = context;
-    const { start, on, callsFor } = await deploy("serve --store", context);
+    const { start, on, callsFor } = await deploy("serve", context);
     const relay = await start();
     const call = hold(on, "the call arrives");
     const replying = relay.sdk().responses.create(ask("find E5"));
@@ -236,7 +236,7 @@ describe.concurrent("under serve --store", () => {
 
   test("what has not finished at a second signal fails, and the SDK does not send it again", async (context) => {
     const { expect } = context;
-    const { start, on, callsFor, audit } = await deploy("serve --store", context);
+    const { start, on, callsFor, audit } = await deploy("serve", context);
     const relay = await start();
     on.step = (step) => step === "the call arrives" && new Promise(() => {});
     const { id } = await relay.responses.create(ask("find F6", { background: true }));
@@ -253,10 +253,12 @@ describe.concurrent("under serve --store", () => {
 
   test("deleted text is nowhere in the files, which only their owner can read", async (context) => {
     const { expect } = context;
-    const { start, folder } = await deploy("serve --store", context);
+    const { start, folder } = await deploy("serve", context);
     const { responses } = await start();
     const files = () =>
-      readdirSync(folder).flatMap((name) => (name.includes(".db") ? `${folder}/${name}` : []));
+      readdirSync(folder, { recursive: true }).flatMap((name) =>
+        name.includes(".db") ? `${folder}/${name}` : [],
+      );
     const holds = (text) => files().some((file) => readFileSync(file).includes(text));
     const { id } = await responses.stream(ask("pay private-order", { background: true })).finalResponse();
     expect(holds("private-order")).toBe(true);

@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sqliteStore } from "mcpwire/node";
-import { createRelay } from "mcpwire/worker";
+import { createRelay, memoryStore } from "mcpwire/worker";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { MemoryStore } from "../../dist/worker/store/memory.js";
 import { callObject } from "../../dist/worker/store/object-client.js";
@@ -166,6 +166,16 @@ test("nor do others' open approvals, when they fill the memory between them", as
     expect((await post("ann", [decision(output.at(-1).id)], { previous_response_id: id })).status).toBe(
       "completed",
     );
+});
+
+test("in production, memory must be asked for by name", async ({ onTestFinished }) => {
+  vi.stubEnv("NODE_ENV", "production");
+  onTestFinished(vi.unstubAllEnvs);
+  const relay = inProcess();
+  expect((await relay.post("ann", "Hello")).error.message).toMatch(/sqliteStore.*memoryStore/);
+  expect((await relay.fetch(new Request("http://localhost/healthz"))).status).toBe(500);
+  await expect(relay.forget({ client: "web", user: "ann" })).rejects.toThrow(/memoryStore/);
+  expect((await inProcess({ store: memoryStore() }).post("ann", "Hello")).status).toBe("completed");
 });
 
 describe("sqliteStore", () => {

@@ -10,13 +10,7 @@ import { CLIENTS, SECRETS } from "./relay.js";
 
 const COMMANDS = {
   workerd: (folder) => ["tests/support/workerd-process.js", folder],
-  "serve --store": (folder) => [
-    CLI,
-    "serve",
-    `${folder}/relay.json`,
-    "--port=0",
-    `--store=${folder}/relay.db`,
-  ],
+  serve: (folder) => [CLI, "serve", `${folder}/relay.json`, "--port=0"],
 };
 export const HOSTS = Object.keys(COMMANDS);
 

@@ -89,7 +89,7 @@ function nextSteps({ servers: [server], secrets }: Project): string {
   const [mcpwire, relay] = installed
     ? ["npx mcpwire", "worker.mjs"]
     : [`node ${JSON.stringify(main)}`, "relay.json --lock mcpwire.lock.json"];
-  const store = process.getBuiltinModule?.("node:sqlite") ? " --store relay.db" : "";
+  const store = process.getBuiltinModule?.("node:sqlite") ? "" : " --store memory";
   return [
     server
       ? `Every tool of ${printable(server.server_label)} asks before it runs. relay.json lists them.`

@@ -4,13 +4,13 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { check, type Lock, type RelayConfig } from "../entries/config.node.js";
-import { sqliteStore } from "../node/index.js";
 import { type Command, onlyOne, vars, wholeNumber } from "./command.js";
 import { drainOnSignal } from "./drain.js";
 import { parseJson, printable, printFrames, readJson } from "./io.js";
 import { toListener } from "./node-http.js";
 import { variablesIn } from "./relay-config.js";
 import { readRelayInput } from "./relay-module.js";
+import { defaultStore, namedStore } from "./store.js";
 
 export const serveCommand: Command = {
   summary: "Run the relay on Node, with secrets from the environment.",
@@ -19,12 +19,16 @@ export const serveCommand: Command = {
     port: { value: "PORT", help: "The port to listen on (default: 8787)" },
     host: { value: "HOST", help: "The address to listen on (default: 127.0.0.1)" },
     lock: { value: "FILE", help: "A lock to enforce" },
-    store: { value: "FILE", help: "An SQLite file for its state (default: memory, which a restart loses)" },
+    store: {
+      value: "FILE|memory",
+      help: "Where its state is kept (default: an SQLite file in .mcpwire, beside the relay)",
+    },
     vars,
   },
-  example: "mcpwire serve relay.json --store relay.db",
+  example: "mcpwire serve relay.json --vars .dev.vars",
   async run(operands, flags) {
-    const input = await readRelayInput(onlyOne(operands));
+    const path = onlyOne(operands);
+    const input = await readRelayInput(path);
     const lock = await readJson<Lock>(flags.one("lock"));
     const { ok, diagnostics } = check(input.text, { target: "relay", lock });
     printFrames(process.stderr, input, diagnostics);
@@ -33,13 +37,12 @@ export const serveCommand: Command = {
     // Loaded here, so that the other commands do not pay for its wasm.
     const { createRelay } = await import("../entries/worker.node.js");
     const config = parseJson<RelayConfig>(input);
-    const file = flags.one("store");
-    const store = file === undefined ? input.hooks?.store : sqliteStore(file);
+    const storeName = flags.one("store");
+    const store =
+      storeName === undefined
+        ? (input.hooks?.store ?? defaultStore(path === undefined || input.isStdin ? "stdin" : path))
+        : namedStore(storeName);
     const relay = createRelay({ ...config, ...(lock && { lock }) }, { ...input.hooks, store });
-    if (!store)
-      console.error(
-        "warning: a restart loses all approvals, conversations and budgets. `--store FILE` keeps them.",
-      );
     for (const name of new Set(
       variablesIn([config.upstream, config.upstreams, config.clients, config.servers, config.encryption_key]),
     )) {

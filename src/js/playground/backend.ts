@@ -6,8 +6,7 @@ import { digest } from "../generated/worker.js";
 import { probe } from "../index.js";
 import type { RelayConfig, Server } from "../types.js";
 import { createRelay } from "../worker/index.js";
-import { MemoryStore } from "../worker/store/memory.js";
-import { seal } from "../worker/store/opaque.js";
+import { memoryStore } from "../worker/store/in-memory.js";
 import type { AuditRecord, Upstream } from "../worker/types.js";
 import { type Lender, resolveServer, type Values } from "./core.js";
 import { DEMO_MODEL, DEMO_MODEL_URL } from "./demo/addresses.js";
@@ -46,8 +45,7 @@ function remember<T>(map: Map<string, T>, most: number, key: string, value: T): 
 /** It serves the paths of protocol.ts under `/api/`. */
 export function createBackend(readMachine: () => Promise<Machine>, send: Handler): Handler {
   // One store and one key for every relay, so that approvals and logins outlive an edit.
-  const memory = new MemoryStore();
-  const store = seal((batch) => memory.run(batch));
+  const store = memoryStore();
   const encryption_key = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))));
   const instance = randomId();
   const [relays, decisions] = [new Map<string, Handler>(), new Map<string, string>()];

@@ -12,6 +12,12 @@ function deferred<T>() {
   return { promise, resolve, reject };
 }
 
+/** For when the core cannot answer. */
+export function serverError(code: string, message: string): Response {
+  const error = { message, type: "server_error", param: null, code };
+  return Response.json({ error }, { status: 500, headers: { "x-should-retry": "false" } });
+}
+
 export class Exchange {
   readonly #request: Request;
   readonly #stopping: AbortSignal | undefined;
@@ -91,8 +97,7 @@ export class Exchange {
   /** A body that was cut short must not read as a whole one. */
   fail(cause = OUT_OF_MEMORY): void {
     const message = `${cause} A tool may have run.`;
-    const error = { message, type: "server_error", param: null, code: "relay_failed" };
-    this.#response.resolve(Response.json({ error }, { status: 500, headers: { "x-should-retry": "false" } }));
+    this.#response.resolve(serverError("relay_failed", message));
     this.#body?.error(new Error(message));
     this.#close();
   }

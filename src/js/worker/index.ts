@@ -3,17 +3,19 @@ import { configJson, orConfigError } from "../config-error.js";
 import * as core from "../generated/worker.js";
 import type { Job } from "../io.js";
 import type { Frozen } from "../types.js";
+import { serverError } from "./exchange.js";
 import { assertWorking, currentInstance, discard } from "./instance.js";
 import { withOrigin } from "./origin.js";
 import { moveIn } from "./residents.js";
 import { Runtime, type Surroundings } from "./runtime.js";
-import { MemoryStore } from "./store/memory.js";
+import { developmentStore, NO_STORE } from "./store/in-memory.js";
 import { callObject, fetchObject, type Namespace, OBJECT_URL } from "./store/object-client.js";
 import { type RunBatch, unseal } from "./store/opaque.js";
 import type { Context, ManagedRelay, RelayConfig, RelayHooks } from "./types.js";
 
 export { ConfigError } from "../config-error.js";
 export { RelayStore } from "./relay-store.js";
+export { memoryStore } from "./store/in-memory.js";
 export type { Store } from "./store/opaque.js";
 export type * from "./types.js";
 
@@ -31,14 +33,14 @@ export function createRelay<Env extends object = Record<string, unknown>>(
   const text = configJson(config);
   const open = () => ({ instance: currentInstance(), core: orConfigError(() => new core.Relay(text)) });
   let relay = open();
-  const memory = new MemoryStore();
+  const memory = ownStore ? undefined : developmentStore();
+  const lacksStore = !inWorkerd && !ownStore && !memory;
   const name = moveIn(core.digest(text), (order, env, store) => obey(order, { env: env as Env, store }));
 
   function surroundings(env: Env, context?: Context): Surroundings<Env> {
     const { RELAY_STORE: objects } = env as { RELAY_STORE?: Namespace };
-    // An isolate's memory will not do: it is not shared, so an approval could be spent once in each.
-    const inMemory: RunBatch | undefined = inWorkerd ? undefined : (batch) => memory.run(batch);
-    const store = ownStore ?? (objects ? (batch) => callObject(objects, batch) : inMemory);
+    const store: RunBatch | undefined =
+      ownStore ?? (objects ? (batch) => callObject(objects, batch) : memory);
     const around: Surroundings<Env> = { env, store, context, hasDeadline: !!context && !context.stopping };
     if (!inWorkerd) {
       around.delegate = (_, init) => obey(new Request(OBJECT_URL, init), { env, store, context });
@@ -74,6 +76,8 @@ export function createRelay<Env extends object = Record<string, unknown>>(
 
   const managed: ManagedRelay<Env> = {
     async fetch(request, env, context) {
+      // Not thrown when the relay is made, since builds and `serve` load its module without a store.
+      if (lacksStore) return serverError("relay_misconfigured", NO_STORE);
       const runtime = new Runtime(request, hooks, surroundings((env ?? {}) as Env, context));
       const { pathname, search } = new URL(request.url);
       // Without this, workerd drops a request that hangs up before it can release what it holds.
@@ -84,6 +88,7 @@ export function createRelay<Env extends object = Record<string, unknown>>(
     },
 
     async forget({ client, user }, env) {
+      if (lacksStore) throw new Error(NO_STORE);
       const body = JSON.stringify({ action: "forget", client, user });
       const reply = await obey(
         new Request(OBJECT_URL, { method: "POST", body }),

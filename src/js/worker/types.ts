@@ -122,7 +122,7 @@ export interface RelayHooks<Env> {
   audit?: (record: AuditRecord, env: Env) => unknown;
   /** Makes every outgoing request, for service bindings or request signing. */
   fetch?: (request: Request) => Awaitable<Response>;
-  /** Where the state is kept off Cloudflare. Without one it is in memory, and a restart loses it. */
+  /** Where the state is kept off Cloudflare. With NODE_ENV=production it must be given; otherwise the default is memory. */
   store?: Store;
 }
 

@@ -7,7 +7,7 @@ export type RunBatch = (batch: Batch) => unknown;
 
 declare const isStore: unique symbol;
 
-/** What `sqliteStore` of `mcpwire/node` returns. */
+/** What `sqliteStore` and `memoryStore` return. */
 export interface Store {
   readonly [isStore]: true;
 }
@@ -22,6 +22,6 @@ export function seal(run: RunBatch): Store {
 export function unseal(store: Store): RunBatch {
   const run: unknown = Object(store)[RUN];
   if (typeof run !== "function")
-    throw new TypeError('`store` must come from `sqliteStore` of "mcpwire/node".');
+    throw new TypeError('`store` must come from `sqliteStore` of "mcpwire/node", or from `memoryStore`.');
   return run as RunBatch;
 }
