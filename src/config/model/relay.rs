@@ -166,7 +166,7 @@ macro_rules! limits {
 limits! {
     /// The size of a request's body, and of a stored conversation.
     max_body_bytes = 8 << 20,
-    /// The bodies that one isolate holds at a time. Past it, requests get a 503. A client or user leaves a quarter to the others.
+    /// The bodies that one isolate holds at a time. Past it, requests get a 503.
     max_buffered_bytes = 32 << 20,
     /// The size of one event or JSON reply from the provider or, on `/mcp`, from a server.
     max_event_bytes = 8 << 20,
