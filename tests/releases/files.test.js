@@ -51,12 +51,15 @@ describe.each(releases)("written by $name", ({ path, read }) => {
     expect(await compare()).toMatchObject({ status: 1, stdout: expect.stringContaining("crm/pay: changed") });
   });
 
-  test("the relay config with every key checks clean, and serves", async () => {
+  test("the relay config with every key has no errors, and serves", async () => {
     const config = read("relay.json");
-    expect(check(readFileSync(path("relay.json"), "utf8"))).toMatchObject({
-      target: "relay",
-      diagnostics: [],
-    });
+    // A lock beside a provider that dials is the one thing that needs a step from the changelog.
+    const skipsLock = config.upstream !== undefined;
+    const { target, diagnostics } = check(readFileSync(path("relay.json"), "utf8"));
+    expect([target, ...diagnostics.map(({ severity, code }) => `${severity} ${code}`)]).toEqual([
+      "relay",
+      ...Array(skipsLock ? 3 : 0).fill("warning unenforceable-call-rule"),
+    ]);
     const schema = JSON.parse(readFileSync("dist/schemas/relay.json"));
     const validate = new Ajv({ strict: false, validateFormats: false }).compile(schema);
     expect(validate(config), JSON.stringify(validate.errors)).toBe(true);
@@ -66,17 +69,23 @@ describe.each(releases)("written by $name", ({ path, read }) => {
       CRM_HOST: "crm.example.com",
       CRM_TOKEN: "invented-crm-token",
     };
-    const relay = await deploy({ config, env });
-    onTestFinished(relay.close);
-    expect((await relay.respond({ input: "Hi", service_tier: "flex" })).text).toBe("Done.");
+    async function serve(changes) {
+      const relay = await deploy({ config: { ...config, ...changes }, env });
+      onTestFinished(relay.close);
+      return relay;
+    }
+    const request = { input: "Hi", service_tier: "flex" };
+    if (skipsLock)
+      expect(await (await (await serve()).post(request)).text()).toMatch(/lock.*tool_loop: true/);
+    const relay = await serve(skipsLock && { lock: null });
+    expect((await relay.respond(request)).text).toBe("Done.");
+    const tools = skipsLock
+      ? [{ server_url: "https://crm.example.com/mcp", authorization: env.CRM_TOKEN }]
+      : [{ name: "crm__find" }, { name: "crm__pay" }];
     expect(relay.provider.requests).toMatchObject([
       {
         headers: { "x-api-key": "invented-api-key", "openai-project": "shop" },
-        body: {
-          max_output_tokens: 2000,
-          service_tier: "flex",
-          tools: [{ server_url: "https://crm.example.com/mcp", authorization: env.CRM_TOKEN }],
-        },
+        body: { max_output_tokens: 2000, service_tier: "flex", tools },
       },
     ]);
   });

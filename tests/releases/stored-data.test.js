@@ -24,7 +24,7 @@ const answer = ({ response_id, id }) => ({ previous_response_id: response_id, in
 const references = (items) => items.map(({ id }) => ({ type: "item_reference", id }));
 const NOT_FOUND = expect.stringMatching(/^404 /);
 
-describe.each(releases)("stored by $name", ({ read }) => {
+describe.each(releases)("stored by $name", ({ name, read }) => {
   describe.each([
     ["tool-loop", ({ mcp }) => mcp.calls().map(({ params }) => params.arguments), () => ({ order: "B2" })],
     ["pass-through", ({ approved }) => approved, (open) => open.id],
@@ -71,9 +71,11 @@ describe.each(releases)("stored by $name", ({ read }) => {
   describe("the tool loop's conversation", () => {
     const recorded = read("tool-loop.json");
     const { first_output, last_answered_id } = recorded.kept;
+    // Releases differ in what they kept of a result's structured content.
+    const data = first_output.find(({ type }) => type === "mcp_call").output.replace("find ran for A1", "");
     const turn = (tool) => [
       `assistant: crm__${tool} {"order":"A1"}`,
-      `tool: ${tool} ran for A1`,
+      `tool: ${tool} ran for A1${data}`,
       "assistant: Done.",
     ];
     const line = ({ role, content, tool_calls: [call] = [] }) =>
@@ -102,7 +104,7 @@ describe.each(releases)("stored by $name", ({ read }) => {
     const get = async (relay, target) => (await relay.send(target)).json();
     const rowsOf = async (relay) => JSON.stringify(await relay.savedObjects());
 
-    test("is read back with its input, and only its new turns are listed", async () => {
+    test("is read back with its input, and is listed unless it is of store version 1", async () => {
       const relay = await upgrade(recorded);
       const { status, output } = await get(relay, path(last_answered_id));
       expect([status, output.map(({ type }) => type)]).toEqual(["completed", ["mcp_call", "message"]]);
@@ -111,7 +113,9 @@ describe.each(releases)("stored by $name", ({ read }) => {
       const second = await relay.respond({ previous_response_id: last_answered_id, input: [next] });
       const third = await relay.respond({ previous_response_id: second.id, input: "Thanks" });
       expect(relay.provider.requests.at(-1).body.messages.map(line)).toContain("user: find A1");
-      expect((await get(relay, "/v1/responses")).data.map(({ id }) => id)).toEqual([third.id, second.id]);
+      const listed = (await get(relay, "/v1/responses")).data.map(({ id }) => id);
+      expect(listed.slice(0, 2)).toEqual([third.id, second.id]);
+      expect(listed.includes(last_answered_id)).toBe(name !== "62ce434");
     });
 
     test("loses a deleted response's open approval, and later turns go on without it", async () => {
@@ -125,7 +129,9 @@ describe.each(releases)("stored by $name", ({ read }) => {
       expect(await outcome(relay.post({ input: [decision(open.id)] }))).toEqual(NOT_FOUND);
       expect(await rowsOf(relay)).not.toContain("B2");
       await relay.respond({ previous_response_id: later.id, input: "Thanks" });
-      expect(line(relay.provider.requests.at(-1).body.messages[0])).toBe("user: find C3");
+      const told = relay.provider.requests.at(-1).body.messages.map(line);
+      expect(told).toContain("user: find C3");
+      expect(told).not.toContain(turn("pay")[1]);
     });
 
     test("is in no row once its user has erased everything", async () => {

@@ -10,6 +10,7 @@ import { startPeers } from "../support/peers.js";
 import { surfaceOf } from "../support/surface.js";
 import { everyKeyConfig } from "./relay-config.js";
 import { SESSIONS } from "./sessions.js";
+import { recordSqlite } from "./sqlite-session.js";
 
 const tarball = process.argv[2] ?? "";
 const commit = /mcpwire-([0-9a-f]{7,})\.tgz$/.exec(tarball)?.[1];
@@ -50,11 +51,11 @@ async function recordLockAndConfig() {
   await cli("lock", "--lock", fixture("mcpwire.lock.json"), entry).finally(peers.close);
   const schema = readJson(join(installed, "dist/schemas/relay.json"));
   save("relay.json", everyKeyConfig(schema, readJson(fixture("mcpwire.lock.json"))));
-  await cli("check", fixture("relay.json"));
+  await cli("check", "--fail-on", "error", fixture("relay.json"));
 }
 
 async function recordShareLink() {
-  const { shareLink } = await import(pathToFileURL(join(app, "www/src/share.ts")));
+  const { shareLink } = await import(pathToFileURL(join(app, "www/src/share/link.ts")));
   const text = [
     "// Café & crème: 100% + more #1 😀",
     '{"type": "mcp", "server_label": "crm", "require_approval": "never",',
@@ -68,6 +69,9 @@ try {
   mkdirSync(fixture(""), { recursive: true });
   await install();
   await recordSessions();
+  const entries = ["dist/entries/worker.node.js", "dist/node/index.js"];
+  const modules = await Promise.all(entries.map((entry) => import(pathToFileURL(join(installed, entry)))));
+  save("sqlite.json", await recordSqlite(Object.assign({}, ...modules)));
   await recordLockAndConfig();
   await recordShareLink();
   save("surface.json", await surfaceOf(installed, join(app, "docs")));

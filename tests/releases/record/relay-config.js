@@ -1,4 +1,4 @@
-// A relay config with every key of the release's schema.
+// A relay config with every key of the release's schema, but `upstream`, which cannot stand beside `upstreams`.
 
 /** A relay reaches its servers over HTTP only. */
 const STDIO_KEYS = ["command", "args", "cwd", "env_vars"];
@@ -8,23 +8,33 @@ export function everyKeyConfig(schema, lock) {
     name,
     limit.default,
   ]);
+  const pay = { server_label: "crm", tool: "pay" };
+  const read = { input_schema: { properties: { size: {}, owner: {}, folder: {} } } };
   const config = {
     $schema: "./node_modules/mcpwire/dist/schemas/relay.json",
-    upstream: {
-      target: "openai-responses",
-      base_url: "https://model.example.com/v1",
-      api_key: { env: "API_KEY" },
-      api_key_header: "x-api-key",
-      headers: { "OpenAI-Project": "shop" },
-      models: ["m", "large"],
-      allow: ["service_tier"],
-    },
+    upstreams: [
+      {
+        name: "main",
+        tool_loop: true,
+        target: "openai-responses",
+        base_url: "https://model.example.com/v1",
+        api_key: { env: "API_KEY" },
+        api_key_header: "x-api-key",
+        headers: { "OpenAI-Project": "shop" },
+        models: ["m", "large"],
+        allow: ["service_tier"],
+      },
+      { name: "spare", target: "anthropic", api_key: { env: "SPARE_KEY" }, models: ["spare"] },
+      { name: "hosted", target: "openai-agents", api_key: { env: "API_KEY" }, models: ["agent"] },
+    ],
+    fallbacks: { m: ["spare"] },
     clients: [
       {
         name: "web",
         token: { env: "WEB_TOKEN" },
         servers: ["crm", "mail", "stock"],
-        models: ["m"],
+        models: ["m", "spare"],
+        budget: { tokens_per_day: 100_000 },
         routes: ["responses", "agents", "mcp"],
         request: { max_output_tokens: 2000 },
         handles_approval: true,
@@ -64,13 +74,52 @@ export function everyKeyConfig(schema, lock) {
         credential_id: "cred_1",
         require_approval: "never",
       },
+      {
+        server_label: "files",
+        server_url: "https://files.example.com/mcp",
+        oauth: {
+          redirect_uri: "https://app.example.com/connected",
+          scopes: ["read"],
+          client_metadata_url: "https://app.example.com/client.json",
+          shared: false,
+        },
+      },
+      {
+        server_label: "reports",
+        server_url: "https://reports.example.com/mcp",
+        oauth: {
+          grant: "client_credentials",
+          issuer: "https://login.example.com",
+          client_id: "shop",
+          client_secret: { env: "REPORTS_SECRET" },
+        },
+      },
     ],
-    lock: { ...lock, servers: { ...lock.servers, mail: {}, stock: {}, wiki: {} } },
+    encryption_key: [{ env: "NEW_KEY" }, { env: "OLD_KEY" }],
+    call_rules: [
+      { ...pay, when: { order: { starts_with: "A", ends_with: "1" } }, access: "runs" },
+      { ...pay, when: { order: { eq: "B2", in: ["B2"] } }, access: "refused", reason: "It is on hold." },
+      {
+        server_label: "files",
+        tool: "read",
+        when: { size: { gt: 0, gte: 1, lt: 9, lte: 8 } },
+        access: "runs",
+      },
+    ],
+    pinned_arguments: [
+      { server_label: "files", argument: "owner", from: "user" },
+      { server_label: "files", tool: "read", argument: "folder", value: "shared" },
+    ],
+    public_headers: ["X-Tenant"],
+    lock: {
+      ...lock,
+      servers: { ...lock.servers, mail: {}, stock: {}, wiki: {}, reports: {}, files: { read } },
+    },
     limits: Object.fromEntries(limits),
     audit_arguments: false,
     store_conversations: true,
   };
-  const used = new Set(STDIO_KEYS);
+  const used = new Set([...STDIO_KEYS, "upstream"]);
   JSON.stringify(config, (key, value) => used.add(key) && value);
   const missing = keysOf(schema).filter((key) => !used.has(key));
   if (missing.length > 0) throw new Error(`Add these keys to the relay config: ${missing.join(", ")}.`);
