@@ -15,7 +15,7 @@ use crate::relay::access::order::{Action, Order};
 use crate::relay::state::buffers::{BufferError, Buffered};
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
-use crate::relay::tool_loop::stored::{self, Stored};
+use crate::relay::tool_loop::storage::{self, Stored};
 use crate::relay::tool_loop::{Job, run_in_background};
 use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::refusal::Refusal;
@@ -67,7 +67,7 @@ pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Resp
             let job = Job { context: &context, learnt: learnt.clone(), upstream, api, model };
             run_in_background(job, response_id, Buffered { text: body, lease }).await
         }
-        Action::Follow => Ok(stored::follow(context, response_id, first_event)),
+        Action::Follow => Ok(storage::follow(context, response_id, first_event)),
         Action::Settle => Stored::load(&context, &response_id).await.map(|_| Response::empty(204)),
         Action::Forget if !context.owner.has_user() => Err(malformed()),
         Action::Forget => {

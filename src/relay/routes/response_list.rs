@@ -9,7 +9,7 @@ use crate::json::object;
 use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::stored::cancel_all;
 use crate::relay::state::records::Kind;
-use crate::relay::tool_loop::stored::Stored;
+use crate::relay::tool_loop::storage::Stored;
 use crate::relay::wire::query::{Query, page};
 use crate::relay::wire::refusal::Refusal;
 

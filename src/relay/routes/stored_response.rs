@@ -12,7 +12,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::order::{Action, Order};
 use crate::relay::passthrough::stored::AtProvider;
 use crate::relay::state::records::Maker;
-use crate::relay::tool_loop::stored::{self, Stored};
+use crate::relay::tool_loop::storage::{self, Stored};
 use crate::relay::wire::query::{OF_INPUT_ITEMS, OF_RETRIEVAL, Query};
 use crate::relay::wire::refusal::Refusal;
 
@@ -56,7 +56,7 @@ pub async fn retrieve(arrival: Arrival) -> Result<Response, Refusal> {
             .delegate(&context)
             .await
     } else {
-        Ok(stored::follow(context, stored.id, first_event))
+        Ok(storage::follow(context, stored.id, first_event))
     }
 }
 
@@ -64,7 +64,7 @@ pub async fn input_items(arrival: Arrival) -> Result<Response, Refusal> {
     let query = &arrival.request.query;
     match find(&arrival).await? {
         Found::Here(context, Stored { id, .. }) => {
-            stored::input_items(&context, &id, &Query::read(query, OF_INPUT_ITEMS)?).await
+            storage::input_items(&context, &id, &Query::read(query, OF_INPUT_ITEMS)?).await
         }
         Found::Elsewhere(response) => response.input_items(query).await,
     }

@@ -6,7 +6,7 @@ use super::response::Output;
 use crate::json::{Json, Raw, object};
 use crate::mcp::Tool;
 use crate::relay::state::records::{ItemDetail, StoredListing};
-use crate::relay::tool_loop::client_tools::ClientTool;
+use crate::relay::tool_loop::tools::ClientTool;
 use crate::relay::wire::event::Event;
 use crate::relay::wire::item::{Call, ItemKind};
 

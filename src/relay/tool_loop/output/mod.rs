@@ -2,10 +2,10 @@
 
 mod calls;
 mod echo;
-mod prose;
 mod response;
-mod writing;
+mod text;
+mod text_kind;
 
 pub use echo::{echo_tools, new_response, usage_json, warnings_json};
-pub use prose::Prose;
 pub use response::{Output, Stop};
+pub use text_kind::Prose;

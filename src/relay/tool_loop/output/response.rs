@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::echo;
-use super::prose::Prose;
+use super::text_kind::Prose;
 use crate::json::{Json, object};
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::context::RequestContext;
@@ -12,7 +12,7 @@ use crate::relay::state::records::{
     Content, ItemDetail, ItemRecord, Maker, ModelState, Progress, ResponseRecord,
 };
 use crate::relay::state::store::{Key, Operation, Row, is_erased, next_order, tail};
-use crate::relay::tool_loop::journal::{Delivery, Journal, is_stop};
+use crate::relay::tool_loop::storage::{Delivery, Journal, is_stop};
 use crate::relay::upstream::api::{Usage, Warning};
 use crate::relay::upstream::model::Rejection;
 use crate::relay::wire::event::Event;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::response::Stored;
+use super::read::Stored;
 use super::version_1;
 use crate::json::Raw;
 use crate::relay::access::context::RequestContext;

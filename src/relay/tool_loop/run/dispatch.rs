@@ -5,17 +5,8 @@ use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 
-use super::carried_state::CarriedState;
-use super::client_tools::ClientTool;
-use super::connection::MOST_AT_ONCE;
-use super::conversation::Conversation;
-use super::history::{History, result_of};
-use super::journal::is_stop;
-use super::mcp_tool::{McpTool, Warrant, refusal};
-use super::offer::{Offer, Round, Target};
-use super::output::{Output, Stop};
 use super::settings::Settings;
-use super::speech::Speech;
+use super::turn_buffer::Speech;
 use crate::config::quoted;
 use crate::json::{Json, Raw};
 use crate::mcp::{CallResult, Image};
@@ -25,6 +16,12 @@ use crate::relay::access::decision::{Decision, Reason, Verdict};
 use crate::relay::state::audit::{self, DecidedBy, Outcome};
 use crate::relay::state::records::Maker;
 use crate::relay::state::store::short_id;
+use crate::relay::tool_loop::conversation::{CarriedState, Conversation, History, result_of};
+use crate::relay::tool_loop::output::{Output, Stop};
+use crate::relay::tool_loop::storage::is_stop;
+use crate::relay::tool_loop::tools::{
+    ClientTool, MOST_AT_ONCE, McpTool, Offer, Round, Target, Warrant, refusal,
+};
 use crate::relay::upstream::api::{
     AssistantTurn, Choice, Entry, Exchange, ModelCall, ModelTurn, Part,
 };

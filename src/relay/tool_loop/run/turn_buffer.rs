@@ -1,6 +1,6 @@
 //! What the model says in one turn, on its way to the output.
 
-use super::output::{Output, Prose, Stop};
+use crate::relay::tool_loop::output::{Output, Prose, Stop};
 use crate::relay::upstream::api::Piece;
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 
-use super::response::Stored;
+use super::read::Stored;
 use crate::http::Response;
 use crate::json::object;
 use crate::relay::access::context::RequestContext;

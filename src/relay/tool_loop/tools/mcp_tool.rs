@@ -7,8 +7,7 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 
-use super::connection::{Connection, protocol_error};
-use super::journal::{Journal, is_stop};
+use super::session::{Connection, protocol_error};
 use crate::json::{Json, Raw, object};
 use crate::mcp::{CallResult, Client, Error, Tool};
 use crate::relay::access::approvals::Claim;
@@ -16,6 +15,7 @@ use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
 use crate::relay::state::audit::{Callee, DecidedBy, Entry, OpenCall, Outcome};
 use crate::relay::state::store::digest;
+use crate::relay::tool_loop::storage::{Journal, is_stop};
 use crate::relay::upstream::api::Function;
 use crate::relay::upstream::schema;
 use crate::relay::wire::item::Call;

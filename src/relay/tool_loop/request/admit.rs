@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::learnt::Learnt;
 use super::scope::LoopScope;
-use super::settings::fields_for;
 use crate::config::relay::Upstream;
 use crate::json::Object;
 use crate::relay::access::admission::{Admission, ResponsesRequest, Scope, Subject};
 use crate::relay::access::context::RequestContext;
+use crate::relay::tool_loop::run::fields_for;
+use crate::relay::tool_loop::tools::Learnt;
 use crate::relay::upstream::api::ModelApi;
 use crate::relay::upstream::choice::Runner;
 use crate::relay::upstream::fallback::Models;

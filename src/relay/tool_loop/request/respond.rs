@@ -2,18 +2,7 @@
 
 use std::rc::Rc;
 
-use super::act::Work;
-use super::client_tools::ClientTools;
-use super::conversation::Conversation;
-use super::delivery::drive;
-use super::history::History;
-use super::job::Job;
-use super::journal::{self, Delivery, Journal};
-use super::offer::Offer;
-use super::output::{Output, echo_tools};
-use super::run::{Opening, Run};
-use super::settings::Settings;
-use super::toolbox;
+use super::admit::Job;
 use crate::http::Response;
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::approvals::{self, Answered, Claim};
@@ -23,6 +12,11 @@ use crate::relay::access::input::Input;
 use crate::relay::access::order::Order;
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::Stage;
+use crate::relay::tool_loop::conversation::{Conversation, History};
+use crate::relay::tool_loop::output::{Output, echo_tools};
+use crate::relay::tool_loop::run::{Opening, Run, Settings, Work, drive};
+use crate::relay::tool_loop::storage::{self, Delivery, Journal};
+use crate::relay::tool_loop::tools::{ClientTools, Offer, listing};
 use crate::relay::wire::event::event_stream;
 use crate::relay::wire::item::ItemKind;
 use crate::relay::wire::refusal::Refusal;
@@ -32,7 +26,7 @@ use crate::relay::wire::request::{ToolEntry, body_object};
 pub async fn respond(job: Job<'_>, body: Buffered) -> Result<Response, Refusal> {
     let (context, fields) = (job.context.clone(), body_object(&body.text)?);
     let (id, is_stored) =
-        (journal::new_response_id(&context, &fields), journal::is_stored(&context, &fields));
+        (storage::new_response_id(&context, &fields), storage::is_stored(&context, &fields));
     if fields.get("background").is_true() {
         return hand_off(&context, &id, is_stored, body)?.await;
     }
@@ -104,7 +98,7 @@ pub async fn prepare(
     let ClientTools { tools, warnings, .. } = client_tools(&job, &request, &conversation)?;
     let grants = grant::for_tools(context, &request.tools).await?;
     let answers = input.answers(context, &conversation.unanswered()).await?;
-    let servers = toolbox::open(context, learnt, &grants, &conversation, &answers).await?;
+    let servers = listing::open(context, learnt, &grants, &conversation, &answers).await?;
     let mut offer =
         Offer::new(tools, servers.iter().flat_map(|server| server.tools.iter().cloned()));
     request

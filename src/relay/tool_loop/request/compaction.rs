@@ -3,17 +3,15 @@
 
 use std::collections::HashMap;
 
-use super::conversation::Conversation;
-use super::history::History;
-use super::job::Job;
-use super::offer::Offer;
-use super::output::{usage_json, warnings_json};
-use super::settings::Settings;
-use super::summary;
+use super::admit::Job;
 use crate::http::Response;
 use crate::json::{Json, object};
 use crate::relay::access::input::Input;
 use crate::relay::state::buffers::Buffered;
+use crate::relay::tool_loop::conversation::{Conversation, History, summary};
+use crate::relay::tool_loop::output::{usage_json, warnings_json};
+use crate::relay::tool_loop::run::Settings;
+use crate::relay::tool_loop::tools::Offer;
 use crate::relay::upstream::api::{Ending, Entry, Part, Piece, Prompt, Usage, Warning};
 use crate::relay::upstream::fallback::{Attempt, Models};
 use crate::relay::upstream::model::{Model, Rejection, Reply};

@@ -12,7 +12,7 @@ use futures_util::future::{self, AbortHandle, abortable};
 use futures_util::lock::Mutex;
 use indexmap::IndexMap;
 
-use super::outbox::Outbox;
+use super::event_queue::Outbox;
 use crate::json::Fields;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::order::{Action, Order};

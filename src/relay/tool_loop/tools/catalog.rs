@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::client_tools::ClientTool;
+use super::client_tool::ClientTool;
 use super::mcp_tool::McpTool;
 use super::names::{bare, function_name};
 use crate::json::{Json, Raw};

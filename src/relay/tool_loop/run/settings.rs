@@ -1,10 +1,10 @@
 //! The fields of a request that every round of its response shares.
 
-use super::scope::{IGNORED, NEEDS_PROVIDER};
 use crate::config::quoted;
 use crate::config::relay::{Client, Upstream};
 use crate::json::{Json, Object, Raw};
 use crate::relay::access::admission::is_unset;
+use crate::relay::tool_loop::request::{IGNORED, NEEDS_PROVIDER};
 use crate::relay::wire::refusal::Refusal;
 
 /// The loop deals with these itself.

@@ -3,16 +3,15 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use super::carried_state::CarriedState;
-use super::client_tools::ClientTool;
-use super::conversation::Conversation;
-use super::offer::Offer;
+use super::items::Conversation;
+use super::model_state::CarriedState;
 use super::parts::{only_text, parts};
 use super::summary;
 use crate::config::quoted;
 use crate::json::{Fields, Raw};
 use crate::relay::state::records::Stage;
 use crate::relay::state::store::short_id;
+use crate::relay::tool_loop::tools::{ClientTool, Offer};
 use crate::relay::upstream::api::{AssistantTurn, Entry, Exchange, ModelCall, Part};
 use crate::relay::wire::item::{Call, ItemKind};
 use crate::relay::wire::refusal::Refusal;

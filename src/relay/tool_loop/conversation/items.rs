@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::carried_state::CarriedState;
-use super::stored;
+use super::model_state::CarriedState;
 use crate::json::{Fields, Json, Raw, object};
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::input::{Input, InputItem};
 use crate::relay::state::records::{Content, ModelState};
 use crate::relay::state::store::{Key, Operation};
+use crate::relay::tool_loop::storage::{self};
 use crate::relay::wire::item::ItemKind;
 use crate::relay::wire::refusal::Refusal;
 
@@ -34,7 +34,7 @@ impl Conversation {
         if let Some((id, previous)) =
             request.previous_response_id.as_ref().zip(input.previous.take())
         {
-            for item in stored::conversation(context, id, previous).await? {
+            for item in storage::conversation(context, id, previous).await? {
                 conversation.push(context, item)?;
             }
         }

@@ -2,11 +2,8 @@
 
 use futures_util::FutureExt;
 
-use super::job::Job;
-use super::journal::{Delivery, Journal};
+use super::admit::Job;
 use super::respond::{Prepared, prepare};
-use super::run::Opening;
-use super::stored;
 use crate::http::Response;
 use crate::json::Raw;
 use crate::relay::access::approvals::Claim;
@@ -14,6 +11,8 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::{Kind, RunLease, Slot};
 use crate::relay::state::store::{Key, Operation, values};
+use crate::relay::tool_loop::run::Opening;
+use crate::relay::tool_loop::storage::{self, Delivery, Journal};
 use crate::relay::wire::refusal::Refusal;
 
 /// Replies once the response is stored, with its events or with the response as it is queued.
@@ -42,7 +41,7 @@ pub async fn run_in_background(
     let opening = if approved.is_empty() { Opening::Prompt } else { Opening::Calls(approved) };
     context.platform.finish_anyway(run.finish(opening, pulse).map(drop).boxed_local());
     Ok(if wants_stream {
-        stored::follow(context.clone(), journal.id.clone(), 0)
+        storage::follow(context.clone(), journal.id.clone(), 0)
     } else {
         Response::json(200, queued)
     })

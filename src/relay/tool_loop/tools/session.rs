@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde_json::json;
 
-use super::learnt::Learnt;
+use super::cache::Learnt;
 use crate::config::quoted;
 use crate::json::Json;
 use crate::mcp::{Client, Endpoint, Era, Error, Listing};

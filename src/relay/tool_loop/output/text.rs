@@ -1,10 +1,10 @@
 //! What the model writes, as items and their deltas.
 
-use super::prose::Prose;
 use super::response::{Output, Stop};
+use super::text_kind::Prose;
 use crate::json::{Json, object};
-use crate::relay::tool_loop::carried_state::CarriedState;
-use crate::relay::tool_loop::journal::Delivery;
+use crate::relay::tool_loop::conversation::CarriedState;
+use crate::relay::tool_loop::storage::Delivery;
 use crate::relay::wire::event::Event;
 use crate::relay::wire::item::ItemKind;
 

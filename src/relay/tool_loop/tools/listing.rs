@@ -6,10 +6,9 @@ use std::rc::Rc;
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 
-use super::connection::{Connection, MOST_AT_ONCE};
-use super::conversation::Conversation;
-use super::learnt::Learnt;
+use super::cache::Learnt;
 use super::mcp_tool::McpTool;
+use super::session::{Connection, MOST_AT_ONCE};
 use crate::mcp::Tool;
 use crate::relay::access::approvals::Answer;
 use crate::relay::access::connections::is_connection_required;
@@ -20,6 +19,7 @@ use crate::relay::state::audit::Entry;
 use crate::relay::state::buffers::Lease;
 use crate::relay::state::records::{ItemDetail, ItemRecord, Maker, Record, StoredListing};
 use crate::relay::state::store::{Key, Operation};
+use crate::relay::tool_loop::conversation::Conversation;
 use crate::relay::wire::item::ItemKind;
 use crate::relay::wire::refusal::Refusal;
 

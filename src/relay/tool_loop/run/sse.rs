@@ -5,9 +5,9 @@ use std::task::Poll;
 
 use futures_util::{FutureExt, StreamExt, future, stream};
 
-use super::journal::Journal;
 use crate::http::Body;
 use crate::relay::access::context::RequestContext;
+use crate::relay::tool_loop::storage::Journal;
 use crate::relay::wire::event::{KEEP_ALIVE, write_error};
 
 /// Runs the loop only while the client reads, so a slow reader holds it back and a hang-up drops it.

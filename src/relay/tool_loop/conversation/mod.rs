@@ -1,0 +1,11 @@
+//! The conversation so far, as Responses items and as the prompt that a model gets.
+
+mod items;
+mod model_state;
+mod parts;
+pub mod summary;
+mod to_prompt;
+
+pub use items::Conversation;
+pub use model_state::CarriedState;
+pub use to_prompt::{History, result_of};

@@ -1,0 +1,13 @@
+//! From a request to a run. All that can be refused with an HTTP status happens here.
+
+mod admit;
+mod background;
+mod compaction;
+mod respond;
+mod scope;
+
+pub use admit::Job;
+pub use background::run_in_background;
+pub use compaction::compact;
+pub use respond::respond;
+pub use scope::{IGNORED, NEEDS_PROVIDER};

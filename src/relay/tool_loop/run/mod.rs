@@ -1,0 +1,12 @@
+//! The loop itself: the model's turn, then its calls, until it answers or someone must be asked.
+
+mod dispatch;
+mod rounds;
+mod settings;
+mod sse;
+mod turn_buffer;
+
+pub use dispatch::Work;
+pub use rounds::{Opening, Run};
+pub use settings::{Settings, fields_for};
+pub use sse::drive;
