@@ -52,7 +52,7 @@ impl Relay {
     pub fn new(config: Input) -> Result<Self, Vec<Diagnostic>> {
         let config = read_relay(config)?;
         let buffers = Buffers::new(&config).into();
-        Ok(Self(Rc::new(Isolate { config: config.into(), buffers, learnt: Rc::default() })))
+        Ok(Self(Rc::new(Isolate { config: config.into(), buffers, cache: Rc::default() })))
     }
 
     /// How long a reply may wait for its client to read on. What it holds is shared with other requests.

@@ -17,7 +17,7 @@ use crate::relay::wire::trace::Trace;
 pub struct Isolate {
     pub config: Rc<RelayConfig>,
     pub buffers: Rc<Buffers>,
-    pub learnt: Rc<tool_loop::Learnt>,
+    pub cache: Rc<tool_loop::IsolateCache>,
 }
 
 /// A request whose caller is known.

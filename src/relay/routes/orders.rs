@@ -15,8 +15,8 @@ use crate::relay::access::order::{Action, Order};
 use crate::relay::state::buffers::{BufferError, Buffered};
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
-use crate::relay::tool_loop::storage::{self, Stored};
-use crate::relay::tool_loop::{Job, run_in_background};
+use crate::relay::tool_loop::storage::{self, StoredResponse};
+use crate::relay::tool_loop::{LoopRequest, run_in_background};
 use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::trace::Trace;
@@ -24,7 +24,7 @@ use crate::relay::wire::trace::Trace;
 pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Response, Refusal> {
     let malformed =
         || Refusal::invalid("user", "`client` and `user` must be strings, and not empty.");
-    let Isolate { config, buffers, learnt } = &*isolate;
+    let Isolate { config, buffers, cache } = &*isolate;
     let Buffered { text, .. } =
         buffers.share(&Owner::relay()).read(body, 0, usize::MAX).await.map_err(
             |error| match error {
@@ -64,11 +64,14 @@ pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Resp
             };
             let mut lease = context.buffers.lease();
             lease.grow_to(body.len())?;
-            let job = Job { context: &context, learnt: learnt.clone(), upstream, api, model };
-            run_in_background(job, response_id, Buffered { text: body, lease }).await
+            let request =
+                LoopRequest { context: &context, cache: cache.clone(), upstream, api, model };
+            run_in_background(request, response_id, Buffered { text: body, lease }).await
         }
         Action::Follow => Ok(storage::follow(context, response_id, first_event)),
-        Action::Settle => Stored::load(&context, &response_id).await.map(|_| Response::empty(204)),
+        Action::Settle => {
+            StoredResponse::load(&context, &response_id).await.map(|_| Response::empty(204))
+        }
         Action::Forget if !context.owner.has_user() => Err(malformed()),
         Action::Forget => {
             connections::disconnect_all(&context).await;

@@ -9,7 +9,7 @@ use crate::json::object;
 use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::stored::cancel_all;
 use crate::relay::state::records::Kind;
-use crate::relay::tool_loop::storage::Stored;
+use crate::relay::tool_loop::storage::StoredResponse;
 use crate::relay::wire::query::{Query, page};
 use crate::relay::wire::refusal::Refusal;
 
@@ -39,7 +39,7 @@ pub async fn list(arrival: Arrival) -> Result<Response, Refusal> {
     }
     let mut memory = context.buffers.lease();
     memory.grow_to(bytes)?;
-    let responses = Stored::load_all(&context, &ids).await?;
+    let responses = StoredResponse::load_all(&context, &ids).await?;
     let entries = responses.iter().map(|stored| (stored.id.as_str(), stored.to_json()));
     Ok(Response::json(200, page(entries.collect(), listed.len() > ids.len())))
 }

@@ -9,12 +9,12 @@ use crate::relay::access::admission::{ResponsesRequest, pinned_response};
 use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough;
 use crate::relay::state::buffers::Buffered;
-use crate::relay::tool_loop::{self, Job};
+use crate::relay::tool_loop::{self, LoopRequest};
 use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::refusal::Refusal;
 
 pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
-    let learnt = arrival.isolate.learnt.clone();
+    let cache = arrival.isolate.cache.clone();
     let (context, model, body) = read(arrival).await?;
     let upstream = choice::for_model(&context, &model)?;
     match Runner::of(upstream) {
@@ -22,7 +22,8 @@ pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
             passthrough::responses::respond(&context, upstream, target, body).await
         }
         Runner::Relay(api) => {
-            tool_loop::respond(Job { context: &context, learnt, upstream, api, model }, body).await
+            tool_loop::respond(LoopRequest { context: &context, cache, upstream, api, model }, body)
+                .await
         }
     }
 }

@@ -12,12 +12,12 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::order::{Action, Order};
 use crate::relay::passthrough::stored::AtProvider;
 use crate::relay::state::records::Maker;
-use crate::relay::tool_loop::storage::{self, Stored};
+use crate::relay::tool_loop::storage::{self, StoredResponse};
 use crate::relay::wire::query::{OF_INPUT_ITEMS, OF_RETRIEVAL, Query};
 use crate::relay::wire::refusal::Refusal;
 
 enum Found {
-    Here(Rc<RequestContext>, Stored),
+    Here(Rc<RequestContext>, StoredResponse),
     Elsewhere(AtProvider),
 }
 
@@ -28,9 +28,9 @@ fn unknown() -> Refusal {
 async fn find(arrival: &Arrival) -> Result<Found, Refusal> {
     let context = arrival.enter(Route::Responses).await?;
     let id = percent_decode_str(&arrival.segments.concat()).decode_utf8_lossy().into_owned();
-    Ok(match Stored::load(&context, &id).await?.ok_or_else(unknown)? {
+    Ok(match StoredResponse::load(&context, &id).await?.ok_or_else(unknown)? {
         stored if stored.record.maker == Maker::Relay => Found::Here(context, stored),
-        Stored { id, record, text, .. } => {
+        StoredResponse { id, record, text, .. } => {
             Found::Elsewhere(AtProvider { context, id, record, text })
         }
     })
@@ -63,7 +63,7 @@ pub async fn retrieve(arrival: Arrival) -> Result<Response, Refusal> {
 pub async fn input_items(arrival: Arrival) -> Result<Response, Refusal> {
     let query = &arrival.request.query;
     match find(&arrival).await? {
-        Found::Here(context, Stored { id, .. }) => {
+        Found::Here(context, StoredResponse { id, .. }) => {
             storage::input_items(&context, &id, &Query::read(query, OF_INPUT_ITEMS)?).await
         }
         Found::Elsewhere(response) => response.input_items(query).await,

@@ -8,5 +8,5 @@ mod run;
 pub mod storage;
 mod tools;
 
-pub use request::{Job, compact, respond, run_in_background};
-pub use tools::Learnt;
+pub use request::{LoopRequest, compact, respond, run_in_background};
+pub use tools::IsolateCache;

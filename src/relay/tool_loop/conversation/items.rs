@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::model_state::CarriedState;
+use super::model_state::OpaqueState;
 use crate::json::{Fields, Json, Raw, object};
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::context::RequestContext;
@@ -139,7 +139,7 @@ async fn vouched_states(
     items: &[InputItem<'_>],
 ) -> Result<Vec<bool>, Refusal> {
     let ids: Vec<_> =
-        items.iter().map(|item| CarriedState::record_id(&item.item.fields.string(STATE))).collect();
+        items.iter().map(|item| OpaqueState::record_id(&item.item.fields.string(STATE))).collect();
     let lookups = ids.iter().flatten().map(|id| Operation::Get(Key::of::<ModelState>(id)));
     let mut found = context.store.run(lookups.collect()).await?.into_iter();
     Ok(ids.iter().map(|id| id.is_some() && found.next().flatten().is_some()).collect())

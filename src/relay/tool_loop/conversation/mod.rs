@@ -7,5 +7,5 @@ pub mod summary;
 mod to_prompt;
 
 pub use items::Conversation;
-pub use model_state::CarriedState;
+pub use model_state::OpaqueState;
 pub use to_prompt::{History, result_of};

@@ -10,7 +10,7 @@ use crate::relay::state::store::{digest, tail};
 use crate::relay::upstream::api::ModelCall;
 use crate::relay::wire::item::LOOP_STATE_PREFIX as PREFIX;
 
-pub struct CarriedState {
+pub struct OpaqueState {
     /// The upstream and model that it goes back to, and no other.
     pub origin: String,
     pub turn: Option<String>,
@@ -18,7 +18,7 @@ pub struct CarriedState {
     pub calls: Vec<(String, ModelCall)>,
 }
 
-impl CarriedState {
+impl OpaqueState {
     pub fn is_empty(&self) -> bool {
         self.turn.is_none() && self.calls.iter().all(|(_, call)| call.state.is_none())
     }

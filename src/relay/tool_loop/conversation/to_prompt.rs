@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use super::items::Conversation;
-use super::model_state::CarriedState;
+use super::model_state::OpaqueState;
 use super::parts::{only_text, parts};
 use super::summary;
 use crate::config::quoted;
 use crate::json::{Fields, Raw};
 use crate::relay::state::records::Stage;
 use crate::relay::state::store::short_id;
-use crate::relay::tool_loop::tools::{ClientTool, Offer};
+use crate::relay::tool_loop::tools::{ClientTool, ToolCatalog};
 use crate::relay::upstream::api::{AssistantTurn, Entry, Exchange, ModelCall, Part};
 use crate::relay::wire::item::{Call, ItemKind};
 use crate::relay::wire::refusal::Refusal;
@@ -26,9 +26,9 @@ pub struct History {
     requests: HashMap<String, (usize, usize)>,
 }
 
-struct Reader<'a> {
+struct PromptBuilder<'a> {
     history: History,
-    offer: &'a Offer,
+    catalog: &'a ToolCatalog,
     stages: &'a HashMap<String, Stage>,
     /// By call id, in order, as some models use an id again.
     outputs: HashMap<Cow<'a, str>, VecDeque<Fields<'a>>>,
@@ -49,22 +49,22 @@ impl History {
     pub fn recall(
         instructions: Raw,
         conversation: &Conversation,
-        offer: &Offer,
+        catalog: &ToolCatalog,
         stages: &HashMap<String, Stage>,
     ) -> Result<Self, Refusal> {
-        let mut reader = Reader::new(conversation, offer, stages)?;
-        reader
+        let mut builder = PromptBuilder::new(conversation, catalog, stages)?;
+        builder
             .history
             .entries
             .extend(instructions.str().map(|text| Entry::Instructions(text.into())));
-        conversation.iter().try_for_each(|(kind, item)| reader.item(kind, &item))?;
-        reader.end_turn();
-        match reader.unanswered_call {
+        conversation.iter().try_for_each(|(kind, item)| builder.item(kind, &item))?;
+        builder.end_turn();
+        match builder.unanswered_call {
             Some(id) => Err(Refusal::invalid(
                 "input",
                 format!("No output was given for the function call {}.", quoted(&id)),
             )),
-            None => Ok(reader.history),
+            None => Ok(builder.history),
         }
     }
 
@@ -79,10 +79,10 @@ impl History {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PromptBuilder<'a> {
     fn new(
         conversation: &'a Conversation,
-        offer: &'a Offer,
+        catalog: &'a ToolCatalog,
         stages: &'a HashMap<String, Stage>,
     ) -> Result<Self, Refusal> {
         let answers = conversation.of_kind(ItemKind::McpApprovalResponse);
@@ -90,15 +90,15 @@ impl<'a> Reader<'a> {
         let (mut turn_states, mut call_states) = (Vec::new(), HashMap::new());
         let states = conversation.of_kind(ItemKind::Reasoning);
         let states =
-            states.filter_map(|item| CarriedState::decode(&item.string("encrypted_content")));
-        for CarriedState { origin, turn, calls } in states {
+            states.filter_map(|item| OpaqueState::decode(&item.string("encrypted_content")));
+        for OpaqueState { origin, turn, calls } in states {
             call_states
                 .extend(calls.into_iter().map(|(item, call)| (item, (turn_states.len(), call))));
             turn_states.push((origin, turn));
         }
         Ok(Self {
             history: History::default(),
-            offer,
+            catalog,
             stages,
             outputs: outputs(conversation)?,
             sequels: sequels.map(|item| (item.string("approval_request_id"), item)).collect(),
@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
         };
         let call = ModelCall {
             id: id.to_string(),
-            function: self.offer.name_of_client(&tool),
+            function: self.catalog.name_of_client(&tool),
             arguments,
             state: None,
         };
@@ -185,7 +185,7 @@ impl<'a> Reader<'a> {
 
     fn mcp_call(&mut self, item: &Fields, result: Part) {
         let (id, Call { server_label, name, arguments }) = (item.string("id"), Call::of(item));
-        let function = self.offer.name_of_mcp(&server_label, &name);
+        let function = self.catalog.name_of_mcp(&server_label, &name);
         self.add_call(
             &id,
             ModelCall { id: short_id(&id), function, arguments, state: None },

@@ -8,4 +8,4 @@ mod text_kind;
 
 pub use echo::{echo_tools, new_response, usage_json, warnings_json};
 pub use response::{Output, Stop};
-pub use text_kind::Prose;
+pub use text_kind::TextKind;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::echo;
-use super::text_kind::Prose;
+use super::text_kind::TextKind;
 use crate::json::{Json, object};
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::context::RequestContext;
@@ -12,7 +12,7 @@ use crate::relay::state::records::{
     Content, ItemDetail, ItemRecord, Maker, ModelState, Progress, ResponseRecord,
 };
 use crate::relay::state::store::{Key, Operation, Row, is_erased, next_order, tail};
-use crate::relay::tool_loop::storage::{Delivery, Journal, is_stop};
+use crate::relay::tool_loop::storage::{Delivery, ResponseWriter, is_stop};
 use crate::relay::upstream::api::{Usage, Warning};
 use crate::relay::upstream::model::Rejection;
 use crate::relay::wire::event::Event;
@@ -54,13 +54,13 @@ pub struct Item {
 
 pub struct Output {
     pub(super) context: Rc<RequestContext>,
-    pub journal: Rc<Journal>,
+    pub writer: Rc<ResponseWriter>,
     pub items: Vec<Item>,
     /// Where reasoning goes. A client that asks for a summary, as the AI SDK does, reads nothing else.
-    pub reasoning: Prose,
+    pub reasoning: TextKind,
     response: Json<'static>,
     /// The item that the model is writing, and its text so far.
-    pub(super) prose: Option<(Prose, usize, String)>,
+    pub(super) open_text: Option<(TextKind, usize, String)>,
     /// The citations of that text, each as JSON text.
     pub(super) annotations: Vec<String>,
     warnings: Vec<Warning>,
@@ -73,22 +73,22 @@ pub struct Output {
 impl Output {
     pub fn new(
         context: &Rc<RequestContext>,
-        journal: &Rc<Journal>,
+        writer: &Rc<ResponseWriter>,
         request: &ResponsesRequest,
         tools: Json,
     ) -> Self {
         let wants_summary = !request.fields.get("reasoning").get("summary").is_null();
         let response =
-            echo::new_response(&journal.id, context.platform.now(), &request.fields, tools);
+            echo::new_response(&writer.id, context.platform.now(), &request.fields, tools);
         Self {
             context: context.clone(),
-            journal: journal.clone(),
+            writer: writer.clone(),
             response: response
-                .with("store", journal.is_stored)
-                .with("background", journal.delivery == Delivery::Background),
+                .with("store", writer.is_stored)
+                .with("background", writer.delivery == Delivery::Background),
             items: Vec::new(),
-            reasoning: if wants_summary { Prose::Summary } else { Prose::Reasoning },
-            prose: None,
+            reasoning: if wants_summary { TextKind::Summary } else { TextKind::Reasoning },
+            open_text: None,
             annotations: Vec::new(),
             warnings: Vec::new(),
             usage: None,
@@ -99,15 +99,15 @@ impl Output {
 
     /// `input` is what the request adds to its conversation, if that is stored.
     pub fn begin(&mut self, input: Option<Content>) {
-        let Journal { id, delivery, .. } = &*self.journal;
+        let ResponseWriter { id, delivery, .. } = &*self.writer;
         self.order = Some(next_order(self.context.platform.now()));
         self.context.meter.name(id);
         if let Some(input) = input {
-            self.journal
+            self.writer
                 .note("input", Operation::Put(Key::of::<Content>(id), Row::of(&input).at(0)));
         }
-        if self.journal.is_live() {
-            self.journal.note(id, Operation::put(id, &self.record(Progress::Open)));
+        if self.writer.is_live() {
+            self.writer.note(id, Operation::put(id, &self.record(Progress::Open)));
         }
         if *delivery == Delivery::Background {
             self.emit(Event::Created, || object! { "response": self.as_queued() });
@@ -138,15 +138,15 @@ impl Output {
     }
 
     fn emit<'a>(&self, event: Event, payload: impl FnOnce() -> Json<'a>) {
-        if self.journal.delivery != Delivery::Whole {
-            self.journal.outbox.borrow_mut().send(event, payload());
+        if self.writer.delivery != Delivery::Whole {
+            self.writer.events.borrow_mut().send(event, payload());
         }
     }
 
-    pub(super) fn emit_delta(&self, index: usize, kind: Prose, delta: &str) {
+    pub(super) fn emit_delta(&self, index: usize, kind: TextKind, delta: &str) {
         let (event, payload) = kind.delta_event(delta);
-        if self.journal.delivery == Delivery::Background {
-            self.journal.outbox.borrow_mut().send_joined(
+        if self.writer.delivery == Delivery::Background {
+            self.writer.events.borrow_mut().send_joined(
                 event,
                 self.addressed(index, payload),
                 delta,
@@ -166,10 +166,10 @@ impl Output {
 
     /// Has the item stored as it stands, before the events that show it are sent.
     pub(super) fn store_item(&mut self, index: usize) {
-        let (journal, Item { kind, id, json, detail, is_done }) =
-            (&self.journal, &mut self.items[index]);
-        let is_wanted = journal.is_stored || matches!(detail, ItemDetail::Listing(_));
-        if !is_wanted || !(*is_done || journal.is_live()) {
+        let (writer, Item { kind, id, json, detail, is_done }) =
+            (&self.writer, &mut self.items[index]);
+        let is_wanted = writer.is_stored || matches!(detail, ItemDetail::Listing(_));
+        if !is_wanted || !(*is_done || writer.is_live()) {
             return;
         }
         let write = if *kind == ItemKind::McpApprovalRequest {
@@ -179,20 +179,20 @@ impl Output {
             let detail = if *is_done { std::mem::take(detail) } else { detail.clone() };
             let row = Row::of(&ItemRecord {
                 maker: Maker::Relay,
-                content: journal.is_stored.then(|| json.to_text()),
+                content: writer.is_stored.then(|| json.to_text()),
                 detail,
             });
             Operation::Put(
                 Key::of::<ItemRecord>(id),
-                if journal.is_stored { row.at(index + 1) } else { row },
+                if writer.is_stored { row.at(index + 1) } else { row },
             )
         };
-        journal.note(id, write);
+        writer.note(id, write);
     }
 
     /// Vouches for model state that the client may bring back.
     pub(super) fn store_state(&self, record_id: &str) {
-        self.journal.note(record_id, Operation::put(record_id, &ModelState));
+        self.writer.note(record_id, Operation::put(record_id, &ModelState));
     }
 
     /// The response says who answered last.
@@ -205,12 +205,12 @@ impl Output {
             "{}_{}{}",
             kind.id_prefix(),
             self.context.platform.random_id(),
-            tail(&self.journal.id)
+            tail(&self.writer.id)
         )
     }
 
     pub(super) fn add(&mut self, kind: ItemKind, id: String, fields: Json) -> usize {
-        self.end_prose("completed");
+        self.end_text("completed");
         let index = self.items.len();
         let json = fields.with("id", id.clone()).into_owned();
         let json = if kind == ItemKind::Other { json } else { json.with("type", kind.name()) };
@@ -233,8 +233,8 @@ impl Output {
         );
     }
 
-    pub fn end_prose(&mut self, status: &'static str) {
-        let Some((kind, index, text)) = self.prose.take() else { return };
+    pub fn end_text(&mut self, status: &'static str) {
+        let Some((kind, index, text)) = self.open_text.take() else { return };
         let annotations = std::mem::take(&mut self.annotations);
         let part = kind.part(&text, &annotations);
         kind.closing_events(&text, part.clone())
@@ -276,7 +276,7 @@ impl Output {
         &mut self,
         outcome: Result<(), Stop>,
     ) -> impl Future<Output = Result<(), Refusal>> + use<> {
-        self.end_prose("incomplete");
+        self.end_text("incomplete");
         for index in 0..self.items.len() {
             if !self.items[index].is_done {
                 self.set(index, "status", "incomplete");
@@ -284,14 +284,14 @@ impl Output {
             }
         }
         self.conclude(outcome);
-        let is_logged = self.journal.delivery == Delivery::Background;
-        let last_event = is_logged.then(|| self.journal.outbox.borrow_mut().next_number());
+        let is_logged = self.writer.delivery == Delivery::Background;
+        let last_event = is_logged.then(|| self.writer.events.borrow_mut().next_number());
         let record = self
-            .journal
+            .writer
             .is_stored
             .then(|| ResponseRecord { last_event, ..self.record(Progress::Ended) });
         self.order = None;
-        self.journal.close(record)
+        self.writer.close(record)
     }
 
     fn conclude(&mut self, outcome: Result<(), Stop>) {
@@ -313,7 +313,7 @@ impl Output {
 
     /// Sends the terminal event, and returns the response. `saved` is how its last write went.
     pub fn end(&mut self, saved: Result<(), Refusal>) -> String {
-        let is_logged = self.journal.delivery == Delivery::Background;
+        let is_logged = self.writer.delivery == Delivery::Background;
         // That nothing was stored matters more than which limit was reached.
         match saved {
             Err(cause) if is_logged && is_stop(&cause) => self.conclude(Err(Stop::Cancelled)),

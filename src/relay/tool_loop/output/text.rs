@@ -1,28 +1,28 @@
 //! What the model writes, as items and their deltas.
 
 use super::response::{Output, Stop};
-use super::text_kind::Prose;
+use super::text_kind::TextKind;
 use crate::json::{Json, object};
-use crate::relay::tool_loop::conversation::CarriedState;
+use crate::relay::tool_loop::conversation::OpaqueState;
 use crate::relay::tool_loop::storage::Delivery;
 use crate::relay::wire::event::Event;
 use crate::relay::wire::item::ItemKind;
 
 impl Output {
-    pub fn write(&mut self, kind: Prose, delta: &str) -> Result<(), Stop> {
+    pub fn write(&mut self, kind: TextKind, delta: &str) -> Result<(), Stop> {
         if delta.is_empty() {
             return Ok(());
         }
-        if self.prose.as_ref().is_none_or(|(open, ..)| *open != kind) {
+        if self.open_text.as_ref().is_none_or(|(open, ..)| *open != kind) {
             if self.items.len() >= self.context.limits().max_items as usize {
                 return Err(Stop::Incomplete("max_items"));
             }
             let index = self.add_written(kind.item_kind());
             let (event, payload) = kind.opening_event();
             self.emit_for(index, event, payload);
-            self.prose = Some((kind, index, String::new()));
+            self.open_text = Some((kind, index, String::new()));
         }
-        if let Some((_, index, text)) = &mut self.prose {
+        if let Some((_, index, text)) = &mut self.open_text {
             text.push_str(delta);
             let index = *index;
             self.emit_delta(index, kind, delta);
@@ -40,7 +40,7 @@ impl Output {
     }
 
     pub fn annotate(&mut self, annotation: String) {
-        let Some((Prose::Text, index, _)) = &self.prose else { return };
+        let Some((TextKind::Text, index, _)) = &self.open_text else { return };
         let payload = object! { "content_index": 0_u64, "annotation_index": self.annotations.len(), "annotation": Json::trusted(&annotation) };
         self.emit_for(*index, Event::AnnotationAdded, payload);
         self.annotations.push(annotation);
@@ -58,18 +58,18 @@ impl Output {
     }
 
     /// Takes back the text that is being written. In a stream its deltas have gone, so its item ends empty.
-    pub fn retract_prose(&mut self) {
-        match &mut self.prose {
-            Some((_, _, text)) if self.journal.delivery != Delivery::Whole => text.clear(),
+    pub fn retract_text(&mut self) {
+        match &mut self.open_text {
+            Some((_, _, text)) if self.writer.delivery != Delivery::Whole => text.clear(),
             open => self.items.truncate(open.take().map_or(usize::MAX, |(_, index, _)| index)),
         }
     }
 
     /// Puts a turn's model state on its reasoning item, or on a new one if that has ended.
-    pub fn carry_state(&mut self, state: &CarriedState) {
-        let encoded = state.encode(&self.journal.id);
-        CarriedState::record_id(&encoded).iter().for_each(|id| self.store_state(id));
-        match &self.prose {
+    pub fn carry_state(&mut self, state: &OpaqueState) {
+        let encoded = state.encode(&self.writer.id);
+        OpaqueState::record_id(&encoded).iter().for_each(|id| self.store_state(id));
+        match &self.open_text {
             Some((kind, index, _)) if kind.item_kind() == ItemKind::Reasoning => {
                 self.set(*index, "encrypted_content", encoded)
             }

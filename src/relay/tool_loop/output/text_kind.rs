@@ -5,7 +5,7 @@ use crate::relay::wire::event::Event;
 use crate::relay::wire::item::ItemKind;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Prose {
+pub enum TextKind {
     Text,
     Refusal,
     Reasoning,
@@ -20,7 +20,7 @@ struct Spelling {
     done: Event,
 }
 
-impl Prose {
+impl TextKind {
     fn spelling(self) -> Spelling {
         let (part_type, field, delta, done) = match self {
             Self::Text => ("output_text", "text", Event::TextDelta, Event::TextDone),

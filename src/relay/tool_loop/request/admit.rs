@@ -8,7 +8,7 @@ use crate::json::Object;
 use crate::relay::access::admission::{Admission, ResponsesRequest, Scope, Subject};
 use crate::relay::access::context::RequestContext;
 use crate::relay::tool_loop::run::fields_for;
-use crate::relay::tool_loop::tools::Learnt;
+use crate::relay::tool_loop::tools::IsolateCache;
 use crate::relay::upstream::api::ModelApi;
 use crate::relay::upstream::choice::Runner;
 use crate::relay::upstream::fallback::Models;
@@ -16,15 +16,15 @@ use crate::relay::upstream::model::Model;
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::ToolEntry;
 
-pub struct Job<'c> {
+pub struct LoopRequest<'c> {
     pub context: &'c Rc<RequestContext>,
-    pub learnt: Rc<Learnt>,
+    pub cache: Rc<IsolateCache>,
     pub upstream: &'c Upstream,
     pub api: &'static dyn ModelApi,
     pub model: String,
 }
 
-impl Job<'_> {
+impl LoopRequest<'_> {
     /// `body` has the client's pins set.
     pub fn admit<'a>(&self, body: &'a str) -> Result<(ResponsesRequest<'a>, Models), Refusal> {
         let admit = |upstream, api| {
@@ -74,6 +74,6 @@ impl Job<'_> {
         request: &Object,
     ) -> Model {
         let fields = fields_for(upstream, &self.context.caller.client, request);
-        Model::new(self.context, (upstream, api), name, fields, &self.learnt.quirks)
+        Model::new(self.context, (upstream, api), name, fields, &self.cache.quirks)
     }
 }

@@ -2,7 +2,7 @@
 
 use futures_util::FutureExt;
 
-use super::admit::Job;
+use super::admit::LoopRequest;
 use super::respond::{Prepared, prepare};
 use crate::http::Response;
 use crate::json::Raw;
@@ -11,37 +11,39 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::{Kind, RunLease, Slot};
 use crate::relay::state::store::{Key, Operation, values};
-use crate::relay::tool_loop::run::Opening;
-use crate::relay::tool_loop::storage::{self, Delivery, Journal};
+use crate::relay::tool_loop::run::RunStart;
+use crate::relay::tool_loop::storage::{self, Delivery, ResponseWriter};
 use crate::relay::wire::refusal::Refusal;
 
 /// Replies once the response is stored, with its events or with the response as it is queued.
 pub async fn run_in_background(
-    job: Job<'_>,
+    loop_request: LoopRequest<'_>,
     id: String,
     body: Buffered,
 ) -> Result<Response, Refusal> {
-    let (context, wants_stream) = (job.context, Raw::trusted(&body.text).get("stream").is_true());
-    let journal = Journal::new(context, id, true, Delivery::Background);
-    journal.check_in().await?;
-    let pulse = journal.pulse();
-    take_slot(context, &journal.id).await?;
-    let Prepared { mut run, mut approved, mut denied } = prepare(job, body, &journal).await?;
+    let (context, wants_stream) =
+        (loop_request.context, Raw::trusted(&body.text).get("stream").is_true());
+    let writer = ResponseWriter::new(context, id, true, Delivery::Background);
+    writer.flush_and_renew().await?;
+    let heartbeat = writer.heartbeat();
+    take_slot(context, &writer.id).await?;
+    let Prepared { mut run, mut approved, mut denied } =
+        prepare(loop_request, body, &writer).await?;
     if approved.is_empty() && denied.is_empty() {
         // So that a user who is over budget gets the usual 429. With an answer, that has been checked.
         context.meter.check().await?;
     }
     let queued = run.begin().as_queued().to_text();
-    if let Err(refusal) = journal.check_in().await {
+    if let Err(refusal) = writer.flush_and_renew().await {
         approved.append(&mut denied);
         Claim::reopen_all(&mut approved).await;
         return Err(refusal);
     }
     denied.iter_mut().for_each(Claim::keep);
-    let opening = if approved.is_empty() { Opening::Prompt } else { Opening::Calls(approved) };
-    context.platform.finish_anyway(run.finish(opening, pulse).map(drop).boxed_local());
+    let opening = if approved.is_empty() { RunStart::Prompt } else { RunStart::Calls(approved) };
+    context.platform.finish_anyway(run.finish(opening, heartbeat).map(drop).boxed_local());
     Ok(if wants_stream {
-        storage::follow(context.clone(), journal.id.clone(), 0)
+        storage::follow(context.clone(), writer.id.clone(), 0)
     } else {
         Response::json(200, queued)
     })

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::admit::Job;
+use super::admit::LoopRequest;
 use crate::http::Response;
 use crate::json::{Json, object};
 use crate::relay::access::input::Input;
@@ -11,7 +11,7 @@ use crate::relay::state::buffers::Buffered;
 use crate::relay::tool_loop::conversation::{Conversation, History, summary};
 use crate::relay::tool_loop::output::{usage_json, warnings_json};
 use crate::relay::tool_loop::run::Settings;
-use crate::relay::tool_loop::tools::Offer;
+use crate::relay::tool_loop::tools::ToolCatalog;
 use crate::relay::upstream::api::{Ending, Entry, Part, Piece, Prompt, Usage, Warning};
 use crate::relay::upstream::fallback::{Attempt, Models};
 use crate::relay::upstream::model::{Model, Rejection, Reply};
@@ -27,11 +27,11 @@ const CUT: &str =
 /// Clients compact when the context is full, so the transcript itself may not fit.
 const MOST_HALVINGS: u32 = 5;
 
-pub async fn compact(job: Job<'_>, body: Buffered) -> Result<Response, Refusal> {
-    let (context, (request, models)) = (job.context, job.admit(&body.text)?);
-    let mut input = Input::read(context, &request, job.upstream).await?;
+pub async fn compact(loop_request: LoopRequest<'_>, body: Buffered) -> Result<Response, Refusal> {
+    let (context, (request, models)) = (loop_request.context, loop_request.admit(&body.text)?);
+    let mut input = Input::read(context, &request, loop_request.upstream).await?;
     let conversation = Conversation::gather(context, &request, &mut input).await?;
-    let no_tools = Offer::new(Vec::new(), std::iter::empty());
+    let no_tools = ToolCatalog::new(Vec::new(), std::iter::empty());
     let history = History::recall(
         request.fields.get("instructions"),
         &conversation,

@@ -6,7 +6,7 @@ mod compaction;
 mod respond;
 mod scope;
 
-pub use admit::Job;
+pub use admit::LoopRequest;
 pub use background::run_in_background;
 pub use compaction::compact;
 pub use respond::respond;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::admit::Job;
+use super::admit::LoopRequest;
 use crate::http::Response;
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::approvals::{self, Answered, Claim};
@@ -14,25 +14,25 @@ use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::Stage;
 use crate::relay::tool_loop::conversation::{Conversation, History};
 use crate::relay::tool_loop::output::{Output, echo_tools};
-use crate::relay::tool_loop::run::{Opening, Run, Settings, Work, drive};
-use crate::relay::tool_loop::storage::{self, Delivery, Journal};
-use crate::relay::tool_loop::tools::{ClientTools, Offer, listing};
+use crate::relay::tool_loop::run::{Run, RunStart, RunState, Settings, drive};
+use crate::relay::tool_loop::storage::{self, Delivery, ResponseWriter};
+use crate::relay::tool_loop::tools::{ClientTools, ToolCatalog, listing};
 use crate::relay::wire::event::event_stream;
 use crate::relay::wire::item::ItemKind;
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::{ToolEntry, body_object};
 
 /// `body` has the client's pins set.
-pub async fn respond(job: Job<'_>, body: Buffered) -> Result<Response, Refusal> {
-    let (context, fields) = (job.context.clone(), body_object(&body.text)?);
+pub async fn respond(loop_request: LoopRequest<'_>, body: Buffered) -> Result<Response, Refusal> {
+    let (context, fields) = (loop_request.context.clone(), body_object(&body.text)?);
     let (id, is_stored) =
         (storage::new_response_id(&context, &fields), storage::is_stored(&context, &fields));
     if fields.get("background").is_true() {
         return hand_off(&context, &id, is_stored, body)?.await;
     }
     let delivery = if fields.get("stream").is_true() { Delivery::Stream } else { Delivery::Whole };
-    let journal = Journal::new(&context, id, is_stored, delivery);
-    let Prepared { mut run, approved, mut denied } = prepare(job, body, &journal).await?;
+    let writer = ResponseWriter::new(&context, id, is_stored, delivery);
+    let Prepared { mut run, approved, mut denied } = prepare(loop_request, body, &writer).await?;
     let opening = if approved.is_empty() {
         // While no tool has run, a failure can still be an HTTP status that the client may retry.
         match run.open().await {
@@ -43,16 +43,16 @@ pub async fn respond(job: Job<'_>, body: Buffered) -> Result<Response, Refusal> 
             }
         }
     } else {
-        Opening::Calls(approved)
+        RunStart::Calls(approved)
     };
     denied.iter_mut().for_each(Claim::keep);
-    let own_journal = journal.clone();
+    let own_writer = writer.clone();
     let running = async move {
         run.begin();
-        run.finish(opening, own_journal.pulse()).await
+        run.finish(opening, own_writer.heartbeat()).await
     };
     Ok(match delivery {
-        Delivery::Stream => event_stream(drive(context, journal, running)),
+        Delivery::Stream => event_stream(drive(context, writer, running)),
         _ => Response::json(200, running.await),
     })
 }
@@ -84,29 +84,29 @@ pub struct Prepared {
 }
 
 pub async fn prepare(
-    job: Job<'_>,
+    loop_request: LoopRequest<'_>,
     Buffered { text, mut lease }: Buffered,
-    journal: &Rc<Journal>,
+    writer: &Rc<ResponseWriter>,
 ) -> Result<Prepared, Refusal> {
-    let Job { context, learnt, .. } = &job;
-    let (request, models) = job.admit(&text)?;
+    let LoopRequest { context, cache, .. } = &loop_request;
+    let (request, models) = loop_request.admit(&text)?;
     let settings = Settings::read(&request.fields)?;
-    let mut input = Input::read(context, &request, job.upstream).await?;
+    let mut input = Input::read(context, &request, loop_request.upstream).await?;
     let conversation = Conversation::gather(context, &request, &mut input).await?;
     // The conversation is held twice: as entries, and in each request to the model.
     lease.grow_to((2 * conversation.size()).min(context.limits().max_buffered_bytes as usize))?;
-    let ClientTools { tools, warnings, .. } = client_tools(&job, &request, &conversation)?;
+    let ClientTools { tools, warnings, .. } = client_tools(&loop_request, &request, &conversation)?;
     let grants = grant::for_tools(context, &request.tools).await?;
     let answers = input.answers(context, &conversation.unanswered()).await?;
-    let servers = listing::open(context, learnt, &grants, &conversation, &answers).await?;
-    let mut offer =
-        Offer::new(tools, servers.iter().flat_map(|server| server.tools.iter().cloned()));
+    let servers = listing::open(context, cache, &grants, &conversation, &answers).await?;
+    let mut catalog =
+        ToolCatalog::new(tools, servers.iter().flat_map(|server| server.tools.iter().cloned()));
     request
         .tools
         .iter()
-        .filter(|tool| job.is_providers(tool))
-        .for_each(|tool| offer.add_provider_tool(tool));
-    offer.choose(request.fields.get("tool_choice"))?;
+        .filter(|tool| loop_request.is_providers(tool))
+        .for_each(|tool| catalog.add_provider_tool(tool));
+    catalog.choose(request.fields.get("tool_choice"))?;
 
     // An approved call runs before the model is asked, and must not if the model then cannot be.
     if !answers.is_empty() {
@@ -114,7 +114,7 @@ pub async fn prepare(
     }
     let Answered { mut claims, stages } = approvals::take(context, answers, &grants).await?;
     let instructions = request.fields.get("instructions");
-    let history = match History::recall(instructions, &conversation, &offer, &stages) {
+    let history = match History::recall(instructions, &conversation, &catalog, &stages) {
         Ok(history) => history,
         Err(refusal) => {
             Claim::reopen_all(&mut claims).await;
@@ -122,32 +122,33 @@ pub async fn prepare(
         }
     };
     let is_offered = |tool: &&ToolEntry| {
-        !tool.is_mcp() && (tool.type_name != "web_search" || job.is_providers(tool))
+        !tool.is_mcp() && (tool.type_name != "web_search" || loop_request.is_providers(tool))
     };
     let tools = echo_tools(&grants, request.tools.iter().filter(is_offered));
-    let mut output = Output::new(context, journal, &request, tools);
+    let mut output = Output::new(context, writer, &request, tools);
     output.warn(warnings);
-    let work = Work::new(context, settings, offer, history, output, &conversation);
-    let added = journal.is_stored.then(|| conversation.added());
+    let state = RunState::new(context, settings, catalog, history, output, &conversation);
+    let added = writer.is_stored.then(|| conversation.added());
     let (approved, denied) = claims.into_iter().partition(|claim| claim.stage() == Stage::Approved);
-    Ok(Prepared { run: Run::new(models, servers, work, added, lease), approved, denied })
+    Ok(Prepared { run: Run::new(models, servers, state, added, lease), approved, denied })
 }
 
 /// Those of the request, and those that items of its conversation add.
 fn client_tools(
-    job: &Job,
+    loop_request: &LoopRequest,
     request: &ResponsesRequest,
     conversation: &Conversation,
 ) -> Result<ClientTools, Refusal> {
     let listed = request.fields.get("tools").items().zip(&request.tools);
-    let listed =
-        listed.filter(|(_, tool)| !tool.is_mcp() && !job.is_providers(tool)).map(|(tool, _)| tool);
+    let listed = listed
+        .filter(|(_, tool)| !tool.is_mcp() && !loop_request.is_providers(tool))
+        .map(|(tool, _)| tool);
     let kinds = [ItemKind::AdditionalTools, ItemKind::ToolSearchOutput];
     let added = kinds
         .into_iter()
         .flat_map(|kind| conversation.of_kind(kind))
         .flat_map(|item| item.get("tools").items());
     let mut tools = ClientTools::default();
-    listed.chain(added).try_for_each(|tool| tools.add(tool, job.context.limits()))?;
+    listed.chain(added).try_for_each(|tool| tools.add(tool, loop_request.context.limits()))?;
     Ok(tools)
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_util::{StreamExt, stream};
 
 use super::settings::Settings;
-use super::turn_buffer::Speech;
+use super::turn_buffer::TurnBuffer;
 use crate::config::quoted;
 use crate::json::{Json, Raw};
 use crate::mcp::{CallResult, Image};
@@ -16,11 +16,11 @@ use crate::relay::access::decision::{Decision, Reason, Verdict};
 use crate::relay::state::audit::{self, DecidedBy, Outcome};
 use crate::relay::state::records::Maker;
 use crate::relay::state::store::short_id;
-use crate::relay::tool_loop::conversation::{CarriedState, Conversation, History, result_of};
+use crate::relay::tool_loop::conversation::{Conversation, History, OpaqueState, result_of};
 use crate::relay::tool_loop::output::{Output, Stop};
 use crate::relay::tool_loop::storage::is_stop;
 use crate::relay::tool_loop::tools::{
-    ClientTool, MOST_AT_ONCE, McpTool, Offer, Round, Target, Warrant, refusal,
+    CallAuthorization, ClientTool, MOST_AT_ONCE, McpTool, Round, Target, ToolCatalog, refusal,
 };
 use crate::relay::upstream::api::{
     AssistantTurn, Choice, Entry, Exchange, ModelCall, ModelTurn, Part,
@@ -28,10 +28,10 @@ use crate::relay::upstream::api::{
 use crate::relay::wire::item::{Call, ItemKind};
 
 /// What a response works with.
-pub struct Work {
+pub struct RunState {
     context: Rc<RequestContext>,
     pub settings: Settings,
-    pub offer: Offer,
+    pub catalog: ToolCatalog,
     pub history: History,
     pub output: Output,
     mcp_calls: u64,
@@ -41,7 +41,7 @@ pub struct Work {
     call_ids: HashSet<String>,
 }
 
-pub enum Acted {
+pub enum DispatchOutcome {
     /// It made no call that `tool_choice` allows.
     CalledNothing,
     Called,
@@ -49,7 +49,7 @@ pub enum Acted {
     AwaitsClient,
 }
 
-enum Step {
+enum CallPlan {
     HandOver(ClientTool),
     Ask(Call, Rc<McpTool>, Option<DecidedBy>),
     Send(Call, Result<Rc<McpTool>, Json<'static>>, Option<DecidedBy>),
@@ -64,14 +64,14 @@ struct Announced {
     id: String,
     call: Call,
     tool: Result<Rc<McpTool>, Json<'static>>,
-    warrant: Warrant,
+    authorization: CallAuthorization,
 }
 
-impl Work {
+impl RunState {
     pub fn new(
         context: &Rc<RequestContext>,
         settings: Settings,
-        offer: Offer,
+        catalog: ToolCatalog,
         history: History,
         output: Output,
         conversation: &Conversation,
@@ -81,7 +81,7 @@ impl Work {
         Self {
             context: context.clone(),
             settings,
-            offer,
+            catalog,
             history,
             output,
             mcp_calls: 0,
@@ -99,12 +99,12 @@ impl Work {
         let announced = approved.into_iter().map(|claim| {
             self.mcp_calls += 1;
             let Call { server_label, name, .. } = &claim.call;
-            let tool = self.offer.mcp_tool(server_label, name).ok_or_else(|| no_such_tool(name));
+            let tool = self.catalog.mcp_tool(server_label, name).ok_or_else(|| no_such_tool(name));
             self.announce(
                 self.output.new_id(ItemKind::McpCall),
                 claim.call.clone(),
                 tool,
-                Warrant::Approved(claim.into()),
+                CallAuthorization::Approved(claim.into()),
             )
         });
         let announced = announced.collect();
@@ -114,61 +114,61 @@ impl Work {
         Ok(())
     }
 
-    pub async fn act(
+    pub async fn dispatch_calls(
         &mut self,
         origin: &str,
         round: Round,
-        speech: Speech,
+        buffer: TurnBuffer,
         turn: ModelTurn,
-    ) -> Result<Acted, Stop> {
+    ) -> Result<DispatchOutcome, Stop> {
         // Some servers ignore `parallel_tool_calls`. The model can make its other calls next turn.
         let most = if self.settings.allows_parallel_calls { usize::MAX } else { 1 };
-        let (mut acted, mut steps) = (Acted::CalledNothing, Vec::new());
+        let (mut outcome, mut plans) = (DispatchOutcome::CalledNothing, Vec::new());
         for mut asked in turn.calls.into_iter().take(most) {
-            let (is_allowed, step) = self.plan(&mut asked, round).await;
-            acted = if is_allowed { Acted::Called } else { acted };
-            steps.push((self.item_id(&step, &asked), asked, step));
+            let (is_allowed, plan) = self.plan(&mut asked, round).await;
+            outcome = if is_allowed { DispatchOutcome::Called } else { outcome };
+            plans.push((self.item_id(&plan, &asked), asked, plan));
         }
-        let calls = steps.iter().map(|(id, asked, _)| (id.clone(), asked.clone())).collect();
-        let state = CarriedState { origin: origin.into(), turn: turn.state, calls };
-        if !steps.is_empty() && !state.is_empty() {
+        let calls = plans.iter().map(|(id, asked, _)| (id.clone(), asked.clone())).collect();
+        let state = OpaqueState { origin: origin.into(), turn: turn.state, calls };
+        if !plans.is_empty() && !state.is_empty() {
             self.output.carry_state(&state);
         }
-        self.output.end_prose("completed");
-        let requests = steps.iter().filter_map(|(id, _, step)| {
-            let Step::Ask(call, tool, by) = step else { return None };
+        self.output.end_text("completed");
+        let requests = plans.iter().filter_map(|(id, _, plan)| {
+            let CallPlan::Ask(call, tool, by) = plan else { return None };
             let definition = Some(tool.definition_digest());
             Some(ApprovalRequest { id: id.clone(), call: call.clone(), definition, by: *by })
         });
         approvals::open(
             &self.context,
-            &self.output.journal.store(),
+            &self.output.writer.store(),
             &Maker::Relay,
             requests.collect(),
         )
         .await?;
 
         let (mut exchanges, mut announced, mut is_over_limit) = (Vec::new(), Vec::new(), false);
-        for (id, call, step) in steps {
-            match step {
-                Step::HandOver(tool) => {
+        for (id, call, plan) in plans {
+            match plan {
+                CallPlan::HandOver(tool) => {
                     self.output.client_call(&tool, &id, &call.arguments);
-                    acted = Acted::AwaitsClient;
+                    outcome = DispatchOutcome::AwaitsClient;
                 }
-                Step::Ask(asked, ..) => {
+                CallPlan::Ask(asked, ..) => {
                     self.output.approval_request(id, &asked);
-                    acted = Acted::AwaitsClient;
+                    outcome = DispatchOutcome::AwaitsClient;
                 }
-                Step::Send(sent, tool, by) => {
-                    announced.push(self.announce(id, sent, tool, Warrant::Decided(by)));
+                CallPlan::Send(sent, tool, by) => {
+                    announced.push(self.announce(id, sent, tool, CallAuthorization::Decided(by)));
                     exchanges.push((call, None));
                 }
-                Step::Withhold => {
+                CallPlan::Withhold => {
                     let refusal =
                         format!("Error: {} may not be called now.", quoted(&call.function));
                     exchanges.push((call, Some(vec![Part::Failure(refusal)])));
                 }
-                Step::OverLimit => is_over_limit = true,
+                CallPlan::OverLimit => is_over_limit = true,
             }
         }
         let mut results = self.complete(announced).await?.into_iter();
@@ -176,7 +176,7 @@ impl Work {
             call,
             result: refusal.or_else(|| results.next()).unwrap_or_default(),
         });
-        let Speech { text, reasoning, .. } = speech;
+        let TurnBuffer { text, reasoning, .. } = buffer;
         let turn = AssistantTurn {
             text,
             reasoning,
@@ -185,14 +185,14 @@ impl Work {
             exchanges: exchanges.collect(),
         };
         self.history.entries.push(Entry::Assistant(turn));
-        if is_over_limit { Err(Stop::Incomplete("max_tool_calls")) } else { Ok(acted) }
+        if is_over_limit { Err(Stop::Incomplete("max_tool_calls")) } else { Ok(outcome) }
     }
 
     /// What to do with a call, and whether `tool_choice` allows it. Its name becomes the one on offer.
-    async fn plan(&mut self, asked: &mut ModelCall, round: Round) -> (bool, Step) {
-        let offered = self.offer.find(&asked.function);
+    async fn plan(&mut self, asked: &mut ModelCall, round: Round) -> (bool, CallPlan) {
+        let offered = self.catalog.find(&asked.function);
         let is_allowed = round.choice != Choice::None
-            && offered.is_some_and(|offered| self.offer.includes(offered, round));
+            && offered.is_some_and(|offered| self.catalog.includes(offered, round));
         let call = |label: &str, name: &str, arguments: String| Call {
             server_label: label.into(),
             name: name.into(),
@@ -200,18 +200,18 @@ impl Work {
         };
         let has_room =
             self.may_call_mcp() && self.mcp_calls < self.context.limits().max_calls.into();
-        let step = match offered.map(|offered| &offered.target) {
-            Some(Target::Client(tool)) if is_allowed => Step::HandOver(tool.clone()),
-            Some(Target::Client(_) | Target::Provider(_)) => Step::Withhold,
-            _ if !has_room => Step::OverLimit,
+        let plan = match offered.map(|offered| &offered.target) {
+            Some(Target::Client(tool)) if is_allowed => CallPlan::HandOver(tool.clone()),
+            Some(Target::Client(_) | Target::Provider(_)) => CallPlan::Withhold,
+            _ if !has_room => CallPlan::OverLimit,
             Some(Target::Mcp(tool)) if is_allowed => {
                 let Decision { verdict, arguments, by } = tool.decide(&asked.arguments).await;
                 let call = call(tool.label(), tool.name(), arguments);
                 match verdict {
-                    Verdict::Runs => Step::Send(call, Ok(tool.clone()), by),
-                    Verdict::Asks => Step::Ask(call, tool.clone(), by),
+                    Verdict::Runs => CallPlan::Send(call, Ok(tool.clone()), by),
+                    Verdict::Asks => CallPlan::Ask(call, tool.clone(), by),
                     Verdict::Refused(reason) => {
-                        Step::Send(call, Err(refused(&reason, &asked.function)), by)
+                        CallPlan::Send(call, Err(refused(&reason, &asked.function)), by)
                     }
                 }
             }
@@ -220,37 +220,41 @@ impl Work {
                     "`tool_choice` does not allow this tool now, so it was not called.".into(),
                 );
                 let call = call(tool.label(), tool.name(), asked.arguments.clone());
-                Step::Send(call, Err(refused(&reason, &asked.function)), None)
+                CallPlan::Send(call, Err(refused(&reason, &asked.function)), None)
             }
             None => {
                 let (label, name) =
                     asked.function.split_once("__").unwrap_or(("", &asked.function));
-                Step::Send(
+                CallPlan::Send(
                     call(label, name, asked.arguments.clone()),
                     Err(no_such_tool(&asked.function)),
                     None,
                 )
             }
         };
-        asked.function = match (offered, &step) {
+        asked.function = match (offered, &plan) {
             (Some(offered), _) => offered.function.name.clone(),
             // Servers refuse a history that has an invalid name in it.
-            (None, Step::Send(call, ..)) => self.offer.name_of_mcp(&call.server_label, &call.name),
+            (None, CallPlan::Send(call, ..)) => {
+                self.catalog.name_of_mcp(&call.server_label, &call.name)
+            }
             (None, _) => String::new(),
         };
-        self.mcp_calls += u64::from(matches!(step, Step::Send(..) | Step::Ask(..)));
-        (is_allowed, step)
+        self.mcp_calls += u64::from(matches!(plan, CallPlan::Send(..) | CallPlan::Ask(..)));
+        (is_allowed, plan)
     }
 
     /// The id by which the client will know a call.
-    fn item_id(&mut self, step: &Step, asked: &ModelCall) -> String {
-        match step {
-            Step::Ask(..) => self.output.new_id(ItemKind::McpApprovalRequest),
+    fn item_id(&mut self, plan: &CallPlan, asked: &ModelCall) -> String {
+        match plan {
+            CallPlan::Ask(..) => self.output.new_id(ItemKind::McpApprovalRequest),
             // Some servers number their calls from zero on every turn.
-            Step::HandOver(_) if !asked.id.is_empty() && self.call_ids.insert(asked.id.clone()) => {
+            CallPlan::HandOver(_)
+                if !asked.id.is_empty() && self.call_ids.insert(asked.id.clone()) =>
+            {
                 asked.id.clone()
             }
-            Step::HandOver(_) => short_id(&self.context.platform.random_id()),
+            CallPlan::HandOver(_) => short_id(&self.context.platform.random_id()),
             _ => self.output.new_id(ItemKind::McpCall),
         }
     }
@@ -260,29 +264,31 @@ impl Work {
         id: String,
         call: Call,
         tool: Result<Rc<McpTool>, Json<'static>>,
-        mut warrant: Warrant,
+        mut authorization: CallAuthorization,
     ) -> Announced {
-        let (by, mut approval) = match &mut warrant {
-            Warrant::Decided(by) => (*by, None),
-            Warrant::Approved(claim) => (None, Some(claim)),
+        let (by, mut approval) = match &mut authorization {
+            CallAuthorization::Decided(by) => (*by, None),
+            CallAuthorization::Approved(claim) => (None, Some(claim)),
         };
         if tool.is_err() {
             self.context.audit.note(audit::Entry::call(&id, &call, Outcome::Refused).by(by));
             approval.iter_mut().for_each(|claim| claim.keep());
         }
         let index = self.output.begin_mcp_call(&id, &call, approval.map(|claim| claim.id.as_str()));
-        Announced { index, id, call, tool, warrant }
+        Announced { index, id, call, tool, authorization }
     }
 
     /// Makes the calls, a few at a time, and returns what the model is told of each. One that is
     /// still waiting for its place when the response stops is never sent.
     async fn complete(&mut self, mut announced: Vec<Announced>) -> Result<Vec<Vec<Part>>, Stop> {
-        let journal = self.output.journal.clone();
+        let writer = self.output.writer.clone();
         if announced.iter().any(|announced| announced.tool.is_ok()) {
             // So that a call is known to have been in flight if this host dies, and none follows a cancellation.
-            journal.check_in().await.inspect_err(|refusal| {
-                for Announced { warrant, .. } in announced.iter_mut().filter(|_| is_stop(refusal)) {
-                    warrant.spend();
+            writer.flush_and_renew().await.inspect_err(|refusal| {
+                for Announced { authorization, .. } in
+                    announced.iter_mut().filter(|_| is_stop(refusal))
+                {
+                    authorization.spend();
                 }
             })?;
         }
@@ -292,9 +298,9 @@ impl Work {
             .filter_map(|announced| announced.tool.as_ref().ok().cloned())
             .collect();
         let calls = announced.into_iter().enumerate().map(async |(place, announced)| {
-            let Announced { index, id, call, tool, warrant } = announced;
+            let Announced { index, id, call, tool, authorization } = announced;
             let answer = match tool {
-                Ok(tool) => tool.call(journal.clone(), id, call, warrant).await,
+                Ok(tool) => tool.call(writer.clone(), id, call, authorization).await,
                 Err(refusal) => Err(refusal),
             };
             (place, index, answer)

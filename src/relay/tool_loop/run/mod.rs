@@ -6,7 +6,7 @@ mod settings;
 mod sse;
 mod turn_buffer;
 
-pub use dispatch::Work;
-pub use rounds::{Opening, Run};
+pub use dispatch::RunState;
+pub use rounds::{Run, RunStart};
 pub use settings::{Settings, fields_for};
 pub use sse::drive;

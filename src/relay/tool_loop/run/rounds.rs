@@ -5,15 +5,15 @@ use std::pin::pin;
 use futures_util::FutureExt;
 use futures_util::future::{join, select};
 
-use super::dispatch::{Acted, Work};
-use super::turn_buffer::Speech;
+use super::dispatch::{DispatchOutcome, RunState};
+use super::turn_buffer::TurnBuffer;
 use crate::json::Raw;
 use crate::relay::access::approvals::Claim;
 use crate::relay::state::buffers::Lease;
 use crate::relay::state::records::Content;
 use crate::relay::tool_loop::output::{Output, Stop};
-use crate::relay::tool_loop::storage::Pulse;
-use crate::relay::tool_loop::tools::{Round, Server};
+use crate::relay::tool_loop::storage::LeaseHeartbeat;
+use crate::relay::tool_loop::tools::{ListedServer, Round};
 use crate::relay::upstream::api::{AssistantTurn, Choice, Ending, Entry, ModelTurn, Part, Prompt};
 use crate::relay::upstream::fallback::{Attempt, Models};
 use crate::relay::upstream::model::{Model, Rejection};
@@ -21,7 +21,7 @@ use crate::relay::upstream::provider;
 use crate::relay::wire::refusal::Refusal;
 
 /// What a run starts from.
-pub enum Opening {
+pub enum RunStart {
     /// The calls that this request approves.
     Calls(Vec<Claim>),
     Reply(Attempt),
@@ -44,8 +44,8 @@ enum Phase {
 
 pub struct Run {
     models: Models,
-    servers: Vec<Server>,
-    work: Work,
+    servers: Vec<ListedServer>,
+    state: RunState,
     /// What the request adds to its conversation, until the response begins.
     input: Option<Content>,
     _memory: Lease,
@@ -56,18 +56,18 @@ pub struct Run {
 impl Run {
     pub fn new(
         models: Models,
-        servers: Vec<Server>,
-        work: Work,
+        servers: Vec<ListedServer>,
+        state: RunState,
         input: Option<Content>,
         memory: Lease,
     ) -> Self {
-        let must_call = work.offer.choice == Choice::Required;
+        let must_call = state.catalog.choice == Choice::Required;
         let phase = if must_call { Phase::MustCall { was_reminded: false } } else { Phase::Free };
         Self {
             began: models.first.context.platform.now(),
             models,
             servers,
-            work,
+            state,
             input,
             _memory: memory,
             phase,
@@ -75,43 +75,41 @@ impl Run {
     }
 
     /// Sends the first request.
-    pub async fn open(&mut self) -> Result<Opening, Rejection> {
+    pub async fn open(&mut self) -> Result<RunStart, Rejection> {
         let context = self.models.first.context.clone();
         let reply = context.within(self.time_left_ms(), self.send(0)).await.transpose();
         if reply.is_err() {
             context.meter.close("failed").await;
         }
-        Ok(reply?.map_or(Opening::TimedOut, Opening::Reply))
+        Ok(reply?.map_or(RunStart::TimedOut, RunStart::Reply))
     }
 
     /// Shows the response and its listings.
     pub fn begin(&mut self) -> &Output {
-        self.work.output.begin(self.input.take());
+        self.state.output.begin(self.input.take());
         for server in &mut self.servers {
             let shown = server.tools.iter().map(|tool| tool.shown().to_text());
-            server
-                .news
-                .take()
-                .into_iter()
-                .for_each(|news| self.work.output.listing(&server.label, shown.clone(), news));
+            server.unreported_listing.take().into_iter().for_each(|unreported_listing| {
+                self.state.output.listing(&server.label, shown.clone(), unreported_listing)
+            });
         }
-        &self.work.output
+        &self.state.output
     }
 
     /// Runs from the beginning to the end, and returns the response as JSON text.
-    pub async fn finish(mut self, opening: Opening, mut pulse: Pulse) -> String {
+    pub async fn finish(mut self, opening: RunStart, mut heartbeat: LeaseHeartbeat) -> String {
         let context = self.models.first.context.clone();
         let outcome = {
             let shut_down = context.platform.stopping().map(|()| Refusal::host_lost());
-            let told = pin!(pulse.stopped());
+            let told = pin!(heartbeat.stopped());
             let stopped =
                 select(told, shut_down).map(|first| Some(Err(first.factor_first().0.into())));
             let rounds = pin!(context.within(self.time_left_ms(), self.rounds(opening)));
             select(stopped, rounds).await.factor_first().0
         };
-        let saving = self.work.output.save(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))));
+        let saving = self.state.output.save(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))));
         let (saved, ()) = join(saving, context.meter.settle()).await;
-        self.work.output.end(saved)
+        self.state.output.end(saved)
     }
 
     fn time_left_ms(&self) -> u32 {
@@ -123,27 +121,32 @@ impl Run {
 
     fn round(&self) -> Round {
         let choice = match self.phase {
-            _ if self.work.offer.choice == Choice::None => Choice::None,
+            _ if self.state.catalog.choice == Choice::None => Choice::None,
             Phase::MustCall { .. } => Choice::Required,
             Phase::Free => Choice::Auto,
             Phase::Formatting => Choice::None,
         };
-        let round = Round { choice, has_mcp_tools: self.work.may_call_mcp() };
-        if self.work.offer.has_any(round) { round } else { Round { choice: Choice::None, ..round } }
+        let round = Round { choice, has_mcp_tools: self.state.may_call_mcp() };
+        if self.state.catalog.has_any(round) {
+            round
+        } else {
+            Round { choice: Choice::None, ..round }
+        }
     }
 
     /// Whether the format must wait for a round of its own.
     fn defers_format(&self, round: Round, model: &Model) -> bool {
-        let has_both = round.choice != Choice::None && !self.work.settings.format().is_null();
+        let has_both = round.choice != Choice::None && !self.state.settings.format().is_null();
         has_both && !model.api.takes_format_with_tools()
     }
 
     /// Asks the models from `place` on.
     async fn send(&mut self, place: usize) -> Result<Attempt, Rejection> {
-        let (round, Work { settings, offer, history, output, .. }) = (self.round(), &self.work);
+        let (round, RunState { settings, catalog, history, output, .. }) =
+            (self.round(), &self.state);
         let prompt = |model| Prompt {
-            functions: offer.functions(round),
-            provider_tools: offer.provider_tools(round),
+            functions: catalog.functions(round),
+            provider_tools: catalog.provider_tools(round),
             choice: round.choice,
             format: if self.defers_format(round, model) { Raw::NULL } else { settings.format() },
             max_output_tokens: settings
@@ -152,22 +155,26 @@ impl Run {
             ..Model::prompt(model, &history.entries)
         };
         let mut attempt = self.models.send(place, prompt).await?;
-        self.work.output.answered_by(&self.models.at(attempt.place).name);
-        self.work.output.warn(std::mem::take(&mut attempt.reply.warnings));
+        self.state.output.answered_by(&self.models.at(attempt.place).name);
+        self.state.output.warn(std::mem::take(&mut attempt.reply.warnings));
         Ok(attempt)
     }
 
     /// Reads a turn, and gives the place of its model. One that fails before it shows anything is passed over.
-    async fn listen(&mut self, mut attempt: Attempt) -> Result<(Speech, ModelTurn, usize), Stop> {
+    async fn read_turn(
+        &mut self,
+        mut attempt: Attempt,
+    ) -> Result<(TurnBuffer, ModelTurn, usize), Stop> {
         loop {
             let (Attempt { reply, place }, round) = (attempt, self.round());
             let model = self.models.at(place);
-            let mut speech =
-                Speech::new(round.choice == Choice::Required || self.defers_format(round, model));
-            match model.read(reply, |piece| speech.take(piece, &mut self.work.output)).await {
-                Ok(turn) => return Ok((speech, turn, place)),
+            let mut buffer = TurnBuffer::new(
+                round.choice == Choice::Required || self.defers_format(round, model),
+            );
+            match model.read(reply, |piece| buffer.take(piece, &mut self.state.output)).await {
+                Ok(turn) => return Ok((buffer, turn, place)),
                 Err(Stop::Failed(failure))
-                    if !speech.has_output && self.models.goes_on_after(place, &failure) =>
+                    if !buffer.has_output && self.models.goes_on_after(place, &failure) =>
                 {
                     attempt = self.send(place + 1).await?;
                 }
@@ -176,14 +183,14 @@ impl Run {
         }
     }
 
-    async fn rounds(&mut self, opening: Opening) -> Result<(), Stop> {
+    async fn rounds(&mut self, opening: RunStart) -> Result<(), Stop> {
         let mut first = match opening {
-            Opening::TimedOut => return Err(Stop::Incomplete("timeout")),
-            Opening::Reply(reply) => Some(reply),
-            Opening::Prompt => None,
-            Opening::Calls(approved) => {
+            RunStart::TimedOut => return Err(Stop::Incomplete("timeout")),
+            RunStart::Reply(reply) => Some(reply),
+            RunStart::Prompt => None,
+            RunStart::Calls(approved) => {
                 self.phase = Phase::Free;
-                self.work.run_approved(approved).await?;
+                self.state.run_approved(approved).await?;
                 None
             }
         };
@@ -194,17 +201,17 @@ impl Run {
                 break;
             }
             if self
-                .work
+                .state
                 .settings
                 .max_output_tokens
-                .is_some_and(|most| self.work.output.output_tokens() >= most)
+                .is_some_and(|most| self.state.output.output_tokens() >= most)
             {
                 return Err(Stop::Incomplete("max_output_tokens"));
             }
             let reply = match first.take() {
                 Some(reply) => reply,
                 None => {
-                    self.work.output.journal.confirm().await?;
+                    self.state.output.writer.ensure_not_cancelled().await?;
                     self.send(0).await?
                 }
             };
@@ -218,24 +225,24 @@ impl Run {
     /// Returns whether the model goes on.
     async fn turn(&mut self, attempt: Attempt) -> Result<bool, Stop> {
         let round = self.round();
-        let (mut speech, turn, place) = self.listen(attempt).await?;
+        let (mut buffer, turn, place) = self.read_turn(attempt).await?;
         let (origin, is_draft) = (
             self.models.at(place).origin.clone(),
             self.defers_format(round, self.models.at(place)),
         );
-        let must_call = round.choice == Choice::Required && !speech.used_provider_tool;
+        let must_call = round.choice == Choice::Required && !buffer.used_provider_tool;
         if round.choice == Choice::Required && !must_call {
             self.phase = Phase::Free;
         }
-        let follows_result = matches!(self.work.history.entries.last(), Some(Entry::Assistant(_)));
-        let output = &mut self.work.output;
+        let follows_result = matches!(self.state.history.entries.last(), Some(Entry::Assistant(_)));
+        let output = &mut self.state.output;
         output.count_usage(turn.usage);
         match turn.ending {
             // Arguments that were cut short must not run.
             Ending::OutOfTokens => return Err(Stop::Incomplete("max_output_tokens")),
             Ending::Filtered => return Err(Stop::Incomplete("content_filter")),
             Ending::Paused if turn.calls.is_empty() => {
-                let Speech { text, reasoning, .. } = speech;
+                let TurnBuffer { text, reasoning, .. } = buffer;
                 let paused = AssistantTurn {
                     text,
                     reasoning,
@@ -243,26 +250,26 @@ impl Run {
                     origin,
                     exchanges: Vec::new(),
                 };
-                self.work.history.entries.push(Entry::Assistant(paused));
+                self.state.history.entries.push(Entry::Assistant(paused));
                 return Ok(true);
             }
             // Ollama answers so when the prompt overflows. After a call's result, silence can be meant.
             Ending::Finished
-                if turn.calls.is_empty() && speech.is_empty() && !follows_result && !must_call =>
+                if turn.calls.is_empty() && buffer.is_empty() && !follows_result && !must_call =>
             {
                 return Err(provider::failed("The model's reply was empty.").into());
             }
-            Ending::Finished if turn.calls.is_empty() && (speech.has_refused || !must_call) => {
-                output.end_prose("completed");
+            Ending::Finished if turn.calls.is_empty() && (buffer.has_refused || !must_call) => {
+                output.end_text("completed");
                 self.phase = Phase::Formatting;
-                return Ok(is_draft && !speech.has_refused);
+                return Ok(is_draft && !buffer.has_refused);
             }
-            _ if !is_draft && !turn.calls.is_empty() => speech.show(output)?,
+            _ if !is_draft && !turn.calls.is_empty() => buffer.show(output)?,
             _ => {}
         }
-        match self.work.act(&origin, round, speech, turn).await? {
-            Acted::AwaitsClient => return Ok(false),
-            Acted::CalledNothing if must_call => self.remind()?,
+        match self.state.dispatch_calls(&origin, round, buffer, turn).await? {
+            DispatchOutcome::AwaitsClient => return Ok(false),
+            DispatchOutcome::CalledNothing if must_call => self.remind()?,
             _ if must_call => self.phase = Phase::Free,
             _ => {}
         }
@@ -277,15 +284,15 @@ impl Run {
         }
         self.phase = Phase::MustCall { was_reminded: true };
         let names: Vec<_> = self
-            .work
-            .offer
+            .state
+            .catalog
             .functions(self.round())
             .iter()
             .map(|function| function.name.as_str())
             .collect();
         let reminder =
             format!("Do not answer yet. First call one of these tools: {}.", names.join(", "));
-        self.work.history.entries.push(Entry::User(vec![Part::Text(reminder)]));
+        self.state.history.entries.push(Entry::User(vec![Part::Text(reminder)]));
         Ok(())
     }
 }
@@ -293,8 +300,8 @@ impl Run {
 /// After a hang-up, the ids that the client has seen must still work.
 impl Drop for Run {
     fn drop(&mut self) {
-        if self.work.output.is_open() {
-            drop(self.work.output.save(Err(Stop::Cancelled)));
+        if self.state.output.is_open() {
+            drop(self.state.output.save(Err(Stop::Cancelled)));
         }
     }
 }

@@ -1,10 +1,10 @@
 //! What the model says in one turn, on its way to the output.
 
-use crate::relay::tool_loop::output::{Output, Prose, Stop};
+use crate::relay::tool_loop::output::{Output, Stop, TextKind};
 use crate::relay::upstream::api::Piece;
 
 #[derive(Default)]
-pub struct Speech {
+pub struct TurnBuffer {
     pub text: String,
     pub reasoning: String,
     pub has_refused: bool,
@@ -16,7 +16,7 @@ pub struct Speech {
     pub has_output: bool,
 }
 
-impl Speech {
+impl TurnBuffer {
     pub fn new(is_withheld: bool) -> Self {
         Self { is_withheld, ..Self::default() }
     }
@@ -31,7 +31,7 @@ impl Speech {
             Piece::Text(text) => {
                 self.text.push_str(&text);
                 match (self.is_shown, self.is_withheld) {
-                    (true, _) => output.write(Prose::Text, &text),
+                    (true, _) => output.write(TextKind::Text, &text),
                     (false, false) if !text.trim().is_empty() => self.show(output),
                     (false, _) => Ok(()),
                 }
@@ -39,7 +39,7 @@ impl Speech {
             Piece::Refusal(text) => {
                 self.has_refused |= !text.is_empty();
                 self.has_output |= self.has_refused;
-                output.write(Prose::Refusal, &text)
+                output.write(TextKind::Refusal, &text)
             }
             Piece::Reasoning(text) => {
                 self.reasoning.push_str(&text);
@@ -48,7 +48,7 @@ impl Speech {
             }
             Piece::TextWasReasoning => {
                 if std::mem::take(&mut self.is_shown) {
-                    output.retract_prose();
+                    output.retract_text();
                 }
                 let text = std::mem::take(&mut self.text);
                 self.take(Piece::Reasoning(text), output)
@@ -58,7 +58,7 @@ impl Speech {
                 Ok(())
             }
             Piece::EndOfMessage => {
-                output.end_prose("completed");
+                output.end_text("completed");
                 Ok(())
             }
             Piece::ProviderItem(item) => {
@@ -79,6 +79,6 @@ impl Speech {
             return Ok(());
         }
         (self.is_shown, self.has_output) = (true, true);
-        output.write(Prose::Text, &self.text)
+        output.write(TextKind::Text, &self.text)
     }
 }

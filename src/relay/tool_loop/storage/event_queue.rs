@@ -6,7 +6,7 @@ use crate::relay::state::records::Events;
 use crate::relay::wire::event::{Event, write_event};
 
 #[derive(Default)]
-pub struct Outbox {
+pub struct EventQueue {
     stream: Vec<u8>,
     /// The number of the first event in `stream`.
     first: u64,
@@ -15,7 +15,7 @@ pub struct Outbox {
     open_delta: Option<(Event, Json<'static>)>,
 }
 
-impl Outbox {
+impl EventQueue {
     pub fn send(&mut self, event: Event, payload: Json) {
         self.close_delta();
         write_event(&mut self.stream, event, self.next, payload);

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 
-use super::read::Stored;
+use super::read::StoredResponse;
 use crate::http::Response;
 use crate::json::object;
 use crate::relay::access::context::RequestContext;
@@ -91,7 +91,7 @@ impl Follower {
     }
 
     async fn end(&self, out: &mut Vec<u8>) -> Result<(), Refusal> {
-        let stored = Stored::load(&self.context, &self.id).await?;
+        let stored = StoredResponse::load(&self.context, &self.id).await?;
         let stored = stored.ok_or_else(|| Refusal::unknown_id("response_id", "response"))?;
         let number = stored.record.last_event.unwrap_or(self.next);
         if number >= self.next {

@@ -10,6 +10,6 @@ mod writer;
 
 pub use follow::follow;
 pub use input_items::input_items;
-pub use read::Stored;
+pub use read::StoredResponse;
 pub use turns::conversation;
-pub use writer::{Delivery, Journal, Pulse, is_stop, is_stored, new_response_id};
+pub use writer::{Delivery, LeaseHeartbeat, ResponseWriter, is_stop, is_stored, new_response_id};

@@ -11,12 +11,12 @@ use crate::relay::state::records::{
     RunLease, Tombstone,
 };
 use crate::relay::state::store::{Key, Operation, is_erased, is_lease_lost, values};
-use crate::relay::tool_loop::output::Prose;
+use crate::relay::tool_loop::output::TextKind;
 use crate::relay::wire::item::{Call, ItemKind};
 use crate::relay::wire::refusal::Refusal;
 use crate::stream::sse;
 
-pub struct Stored {
+pub struct StoredResponse {
     pub id: String,
     /// It may be a provider's, which has no output here.
     pub record: ResponseRecord,
@@ -26,7 +26,7 @@ pub struct Stored {
     output: Vec<String>,
 }
 
-impl Stored {
+impl StoredResponse {
     pub async fn load(context: &RequestContext, id: &str) -> Result<Option<Self>, Refusal> {
         Ok(Self::load_all(context, &[id]).await?.pop())
     }
@@ -115,7 +115,7 @@ impl Stored {
             .pop()
             .flatten();
         let log: Vec<Events> = values(log.as_deref())?;
-        let (mut said, mut writes, mut in_flight) = (said_in(&log), Vec::new(), Vec::new());
+        let (mut said, mut writes, mut in_flight) = (streamed_text(&log), Vec::new(), Vec::new());
         for (item, row) in self.output.iter_mut().zip(Raw::trusted(rows).items()) {
             let fields = Raw::trusted(item).fields();
             if !fields.get("status").is("in_progress") {
@@ -168,11 +168,11 @@ impl Stored {
 }
 
 /// The text that the log's readers have seen of each item, by its id.
-fn said_in(log: &[Events]) -> HashMap<String, (Prose, String)> {
+fn streamed_text(log: &[Events]) -> HashMap<String, (TextKind, String)> {
     let mut said = HashMap::new();
     for (_, block) in log.iter().flat_map(Events::blocks) {
         let sse::Event { name, data } = sse::Event::parse(block);
-        if let Some((kind, data)) = Prose::of_delta(name).zip(data) {
+        if let Some((kind, data)) = TextKind::of_delta(name).zip(data) {
             let [id, delta] = Raw::trusted(&data).pick(["item_id", "delta"]).map(Raw::string);
             said.entry(id.into()).or_insert((kind, String::new())).1.push_str(&delta);
         }

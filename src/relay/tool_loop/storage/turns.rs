@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::read::Stored;
+use super::read::StoredResponse;
 use super::version_1;
 use crate::json::Raw;
 use crate::relay::access::context::RequestContext;
@@ -26,7 +26,7 @@ pub async fn conversation(
     }
     if previous.record.progress != Progress::Ended {
         // SDKs send a request again after a 409, by which time a hang-up has been heard of.
-        if Stored::load(context, id).await?.is_some_and(|stored| stored.is_running()) {
+        if StoredResponse::load(context, id).await?.is_some_and(|stored| stored.is_running()) {
             return Err(Refusal::new(
                 409,
                 "response_in_progress",

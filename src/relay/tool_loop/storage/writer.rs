@@ -12,7 +12,7 @@ use futures_util::future::{self, AbortHandle, abortable};
 use futures_util::lock::Mutex;
 use indexmap::IndexMap;
 
-use super::event_queue::Outbox;
+use super::event_queue::EventQueue;
 use crate::json::Fields;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::order::{Action, Order};
@@ -34,7 +34,7 @@ pub enum Delivery {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum WriteKind {
     /// Writes what has been noted, if anything.
     Flush,
     /// The same, and makes sure that the run may go on.
@@ -42,12 +42,12 @@ enum Step {
     Close,
 }
 
-pub struct Journal {
+pub struct ResponseWriter {
     context: Rc<RequestContext>,
     pub id: String,
     pub is_stored: bool,
     pub delivery: Delivery,
-    pub outbox: RefCell<Outbox>,
+    pub events: RefCell<EventQueue>,
     /// By a name for each row, since a row may be noted again before it is written.
     noted: RefCell<IndexMap<String, Operation>>,
     has_lease: Cell<bool>,
@@ -58,7 +58,7 @@ pub struct Journal {
 }
 
 /// Keeps a run's lease until it is dropped.
-pub struct Pulse(Option<(AbortHandle, oneshot::Receiver<Refusal>)>);
+pub struct LeaseHeartbeat(Option<(AbortHandle, oneshot::Receiver<Refusal>)>);
 
 /// Whether the run has been told to stop, as opposed to the store having failed it.
 pub fn is_stop(refusal: &Refusal) -> bool {
@@ -77,7 +77,7 @@ pub fn is_stored(context: &RequestContext, request: &Fields) -> bool {
     !request.get("store").is_false() && context.config.store_conversations != Some(false)
 }
 
-impl Journal {
+impl ResponseWriter {
     pub fn new(
         context: &Rc<RequestContext>,
         id: String,
@@ -89,7 +89,7 @@ impl Journal {
             id,
             is_stored,
             delivery,
-            outbox: RefCell::default(),
+            events: RefCell::default(),
             noted: RefCell::default(),
             has_lease: Cell::new(false),
             confirmed_at: Cell::new(0),
@@ -118,21 +118,21 @@ impl Journal {
                 .closed
                 .try_lock()
                 .is_some_and(|closed| closed.as_ref().is_none_or(Result::is_ok));
-        if self.is_live() && !is_settled { self.start(Step::Flush).await } else { Ok(()) }
+        if self.is_live() && !is_settled { self.start(WriteKind::Flush).await } else { Ok(()) }
     }
 
-    pub fn check_in(self: &Rc<Self>) -> impl Future<Output = Result<(), Refusal>> + use<> {
-        self.start(Step::CheckIn)
+    pub fn flush_and_renew(self: &Rc<Self>) -> impl Future<Output = Result<(), Refusal>> + use<> {
+        self.start(WriteKind::CheckIn)
     }
 
     /// Checks in before something is sent, unless it has only just done so. A background run's store is at hand.
-    pub async fn confirm(self: &Rc<Self>) -> Result<(), Refusal> {
+    pub async fn ensure_not_cancelled(self: &Rc<Self>) -> Result<(), Refusal> {
         const RECENT_MS: u64 = 50;
         let is_recent = self.context.platform.now() < self.confirmed_at.get() + RECENT_MS;
         if is_recent && self.delivery != Delivery::Background {
             Ok(())
         } else {
-            self.check_in().await
+            self.flush_and_renew().await
         }
     }
 
@@ -145,57 +145,62 @@ impl Journal {
         response
             .iter()
             .for_each(|response| self.note(&self.id, Operation::put(&self.id, response)));
-        let journal = self.clone();
+        let writer = self.clone();
         self.context.hooks.finish(async move {
-            let mut closed = journal.closed.lock().await;
-            let mut result = journal.write(Step::Close).await;
+            let mut closed = writer.closed.lock().await;
+            let mut result = writer.write(WriteKind::Close).await;
             // No client waits to be told of a failure, and only the store can pass the answer on.
-            for _ in 1..if journal.delivery == Delivery::Background { BACKGROUND_TRIES } else { 1 }
-            {
+            for _ in 1..if writer.delivery == Delivery::Background { BACKGROUND_TRIES } else { 1 } {
                 if result.as_ref().is_err_and(|refusal| !is_stop(refusal)) {
-                    journal.context.platform.sleep(1000).await;
-                    result = journal.write(Step::Close).await;
+                    writer.context.platform.sleep(1000).await;
+                    result = writer.write(WriteKind::Close).await;
                 }
             }
             // A write that was made, and then made again, finds the lease gone by its own doing.
             if let Some(own) = response.filter(|_| result.as_ref().is_err_and(is_lease_lost)) {
-                let stored = journal.context.store.get::<ResponseRecord>(&journal.id).await;
+                let stored = writer.context.store.get::<ResponseRecord>(&writer.id).await;
                 if stored.is_ok_and(|stored| {
                     stored.is_some_and(|stored| stored.encode() == own.encode())
                 }) {
                     result = Ok(());
                 }
             }
-            journal.has_lease.set(journal.has_lease.get() && result.is_err());
-            journal.release();
+            writer.has_lease.set(writer.has_lease.get() && result.is_err());
+            writer.release();
             closed.insert(result).clone()
         })
     }
 
     /// It runs apart from its caller, who may hold the lock's next waiter and not be polled.
-    fn start(self: &Rc<Self>, step: Step) -> impl Future<Output = Result<(), Refusal>> + use<> {
-        let journal = self.clone();
+    fn start(
+        self: &Rc<Self>,
+        kind: WriteKind,
+    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+        let writer = self.clone();
         self.context.hooks.finish(async move {
-            match &*journal.closed.lock().await {
+            match &*writer.closed.lock().await {
                 Some(result) => result.clone(),
-                None => journal.write(step).await,
+                None => writer.write(kind).await,
             }
         })
     }
 
-    async fn write(&self, step: Step) -> Result<(), Refusal> {
+    async fn write(&self, kind: WriteKind) -> Result<(), Refusal> {
         if self.delivery == Delivery::Background
-            && let Some(events) = self.outbox.borrow_mut().take()
+            && let Some(events) = self.events.borrow_mut().take()
         {
             let name = format!("{}/{}", events.first, self.id);
             self.note(&name, Operation::put(&name, &events));
         }
-        let mut writes =
-            if self.is_live() || step == Step::Close { self.noted.take() } else { IndexMap::new() };
+        let mut writes = if self.is_live() || kind == WriteKind::Close {
+            self.noted.take()
+        } else {
+            IndexMap::new()
+        };
         let lease = Key::of::<RunLease>(&self.id);
-        let upkeep = match step {
-            Step::Flush if writes.is_empty() => None,
-            Step::Close => self.is_live().then(|| Operation::delete(lease)),
+        let upkeep = match kind {
+            WriteKind::Flush if writes.is_empty() => None,
+            WriteKind::Close => self.is_live().then(|| Operation::delete(lease)),
             _ if self.is_live() => Some(Operation::Put(lease, self.lease())),
             _ => Some(Operation::MayWrite(lease)),
         };
@@ -229,42 +234,42 @@ impl Journal {
     }
 
     /// It runs apart from the run, which stands still while a client is slow to read.
-    pub fn pulse(self: &Rc<Self>) -> Pulse {
+    pub fn heartbeat(self: &Rc<Self>) -> LeaseHeartbeat {
         if !self.is_live() {
-            return Pulse(None);
+            return LeaseHeartbeat(None);
         }
-        let (journal, (stop, stopped)) = (self.clone(), oneshot::channel());
+        let (writer, (stop, stopped)) = (self.clone(), oneshot::channel());
         let is_logged = self.delivery == Delivery::Background;
         let (beating, handle) = abortable(async move {
             let mut idle = 0;
             loop {
-                journal
+                writer
                     .context
                     .platform
                     .sleep(if is_logged { LOG_PULSE_MS } else { STREAM_PULSE_MS })
                     .await;
                 idle += 1;
-                if is_logged && idle < IDLE_PULSES && journal.outbox.borrow().is_empty() {
+                if is_logged && idle < IDLE_PULSES && writer.events.borrow().is_empty() {
                     continue;
                 }
                 idle = 0;
-                if let Some(refusal) = journal.check_in().await.err().filter(is_stop) {
+                if let Some(refusal) = writer.flush_and_renew().await.err().filter(is_stop) {
                     return stop.send(refusal);
                 }
             }
         });
         self.context.platform.finish_anyway(beating.map(drop).boxed_local());
-        Pulse(Some((handle, stopped)))
+        LeaseHeartbeat(Some((handle, stopped)))
     }
 }
 
-impl Drop for Journal {
+impl Drop for ResponseWriter {
     fn drop(&mut self) {
         self.release();
     }
 }
 
-impl Pulse {
+impl LeaseHeartbeat {
     /// Ends if the run is told to stop.
     pub async fn stopped(&mut self) -> Refusal {
         if let Some((_, stopped)) = &mut self.0
@@ -276,7 +281,7 @@ impl Pulse {
     }
 }
 
-impl Drop for Pulse {
+impl Drop for LeaseHeartbeat {
     fn drop(&mut self) {
         self.0.iter().for_each(|(beating, _)| beating.abort());
     }

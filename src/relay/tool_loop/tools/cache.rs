@@ -8,7 +8,7 @@ use crate::mcp::Era;
 use crate::relay::upstream::quirks::KnownQuirks;
 
 #[derive(Default)]
-pub struct Learnt {
+pub struct IsolateCache {
     /// The era that each server spoke last time, which saves a round trip.
     pub eras: RefCell<HashMap<String, Era>>,
     pub quirks: Rc<KnownQuirks>,

@@ -25,7 +25,7 @@ pub struct Offered {
     pub target: Target,
 }
 
-pub struct Offer {
+pub struct ToolCatalog {
     /// By the function's name.
     offered: IndexMap<String, Offered>,
     client_names: HashMap<ClientTool, String>,
@@ -66,12 +66,12 @@ impl Chosen {
     }
 }
 
-impl Offer {
+impl ToolCatalog {
     pub fn new(
         client_tools: Vec<(ClientTool, Function)>,
         mcp_tools: impl Iterator<Item = Rc<McpTool>>,
     ) -> Self {
-        let mut offer = Self {
+        let mut catalog = Self {
             offered: IndexMap::new(),
             client_names: HashMap::new(),
             mcp_names: HashMap::new(),
@@ -81,17 +81,21 @@ impl Offer {
         };
         for (tool, function) in client_tools {
             // A search can find a tool that is already there.
-            if !offer.client_names.contains_key(&tool) {
-                let name =
-                    offer.insert(tool.namespace.as_deref(), function, Target::Client(tool.clone()));
-                offer.client_names.insert(tool, name);
+            if !catalog.client_names.contains_key(&tool) {
+                let name = catalog.insert(
+                    tool.namespace.as_deref(),
+                    function,
+                    Target::Client(tool.clone()),
+                );
+                catalog.client_names.insert(tool, name);
             }
         }
         for tool in mcp_tools {
-            let name = offer.insert(Some(tool.label()), tool.function(), Target::Mcp(tool.clone()));
-            offer.mcp_names.insert((tool.label().into(), tool.name().into()), name);
+            let name =
+                catalog.insert(Some(tool.label()), tool.function(), Target::Mcp(tool.clone()));
+            catalog.mcp_names.insert((tool.label().into(), tool.name().into()), name);
         }
-        offer
+        catalog
     }
 
     pub fn add_provider_tool(&mut self, tool: &ToolEntry) {

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 
-use super::cache::Learnt;
+use super::cache::IsolateCache;
 use super::mcp_tool::McpTool;
-use super::session::{Connection, MOST_AT_ONCE};
+use super::session::{MOST_AT_ONCE, ServerSession};
 use crate::mcp::Tool;
 use crate::relay::access::approvals::Answer;
 use crate::relay::access::connections::is_connection_required;
@@ -26,11 +26,11 @@ use crate::relay::wire::refusal::Refusal;
 /// For a server that does not say how long its listing holds.
 const USUAL_TTL_MS: u64 = 60 * 60 * 1000;
 
-pub struct Server {
+pub struct ListedServer {
     pub label: String,
     pub tools: Vec<Rc<McpTool>>,
     /// A listing that the conversation lacks and the output must show, or why there is none.
-    pub news: Option<Result<StoredListing, String>>,
+    pub unreported_listing: Option<Result<StoredListing, String>>,
     _lease: Lease,
 }
 
@@ -45,16 +45,16 @@ struct Known {
 
 pub async fn open(
     context: &Rc<RequestContext>,
-    learnt: &Rc<Learnt>,
+    cache: &Rc<IsolateCache>,
     grants: &[Grant],
     conversation: &Conversation,
     answers: &[Answer],
-) -> Result<Vec<Server>, Refusal> {
+) -> Result<Vec<ListedServer>, Refusal> {
     let mut known = known_listings(context, grants, conversation).await?;
     let opening = grants.iter().enumerate().map(|(index, grant)| {
         let known = known.remove(grant.label());
         let is_approved = answers.iter().any(|answer| answer.approves_call_to(grant.label()));
-        let opening = Server::open(context, learnt, grant, known, is_approved);
+        let opening = ListedServer::open(context, cache, grant, known, is_approved);
         opening.map_ok(move |server| (index, server))
     });
     let mut servers: Vec<_> =
@@ -90,60 +90,68 @@ async fn known_listings(
     Ok(known)
 }
 
-impl Server {
+impl ListedServer {
     /// With an approved call waiting, the server must say how its tool is defined now. If it does
     /// not, the request is refused and the approval stays open.
     async fn open(
         context: &Rc<RequestContext>,
-        learnt: &Rc<Learnt>,
+        cache: &Rc<IsolateCache>,
         grant: &Grant,
         known: Option<Known>,
         is_approved: bool,
     ) -> Result<Self, Refusal> {
         let (label, now) = (grant.label().to_owned(), context.platform.now());
-        let mut server =
-            Self { label, tools: Vec::new(), news: None, _lease: context.buffers.lease() };
+        let mut server = Self {
+            label,
+            tools: Vec::new(),
+            unreported_listing: None,
+            _lease: context.buffers.lease(),
+        };
         if let Some(refusal) = &grant.lack {
-            server.news = Some(Err(as_listing_error(refusal)));
+            server.unreported_listing = Some(Err(as_listing_error(refusal)));
             return Ok(server);
         }
-        let connection = Connection::new(context, learnt, grant)?;
+        let session = ServerSession::new(context, cache, grant)?;
         let is_fresh = |known: &&Known| {
             !is_approved && known.listing.stale_at.is_none_or(|stale_at| now < stale_at)
         };
         if let Some(known) = known.as_ref().filter(is_fresh) {
             server.offer(
-                &connection,
+                &session,
                 &known.listing.tools,
                 decision::needs_definition(context, grant),
             );
             return Ok(server);
         }
         let mut failure = None;
-        match connection.list().await {
+        match session.list().await {
             Ok(listed) => {
                 // It is held as tools, and again as the functions that the model is offered.
                 server._lease.grow_to(2 * listed.bytes)?;
-                server.offer(&connection, &listed.tools, context.config.lock.is_some());
+                server.offer(&session, &listed.tools, context.config.lock.is_some());
                 let stale_at = Some(now.saturating_add(listed.ttl_ms.unwrap_or(USUAL_TTL_MS)));
                 let listing = StoredListing {
                     server_label: server.label.clone(),
                     tools: listed.tools,
                     stale_at,
                 };
-                server.news = renew(context, known, listing).map(Ok);
+                server.unreported_listing = renew(context, known, listing).map(Ok);
             }
-            Err(refusal) => server.news = Some(Err(as_listing_error(failure.insert(refusal)))),
+            Err(refusal) => {
+                server.unreported_listing = Some(Err(as_listing_error(failure.insert(refusal))))
+            }
         }
         // One that only confirms the conversation's listing is not worth a record.
-        if let Some(news) = &server.news {
-            context.audit.note(Entry::listing(None, grant.label(), news.is_err()).since(Some(now)));
+        if let Some(unreported_listing) = &server.unreported_listing {
+            context.audit.note(
+                Entry::listing(None, grant.label(), unreported_listing.is_err()).since(Some(now)),
+            );
         }
         failure.filter(|_| is_approved || !grant.is_optional()).map_or(Ok(server), Err)
     }
 
-    fn offer(&mut self, connection: &Rc<Connection>, listed: &[Tool], must_recheck: bool) {
-        let Connection { context, grant, .. } = &**connection;
+    fn offer(&mut self, session: &Rc<ServerSession>, listed: &[Tool], must_recheck: bool) {
+        let ServerSession { context, grant, .. } = &**session;
         let listing: Rc<[Tool]> = listed.into();
         // A name that is listed twice is offered once, and only if both definitions are visible.
         let mut by_name = IndexMap::new();
@@ -152,8 +160,8 @@ impl Server {
                 decision::is_visible(context, grant, tool);
         }
         let visible = by_name.into_values().filter(|(_, is_visible)| *is_visible);
-        let tools = visible
-            .map(|(place, _)| McpTool::new(connection, &listing, place, must_recheck).into());
+        let tools =
+            visible.map(|(place, _)| McpTool::new(session, &listing, place, must_recheck).into());
         self.tools = tools.collect();
     }
 }

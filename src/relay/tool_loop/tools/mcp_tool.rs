@@ -7,7 +7,7 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 
-use super::session::{Connection, protocol_error};
+use super::session::{ServerSession, protocol_error};
 use crate::json::{Json, Raw, object};
 use crate::mcp::{CallResult, Client, Error, Tool};
 use crate::relay::access::approvals::Claim;
@@ -15,7 +15,7 @@ use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
 use crate::relay::state::audit::{Callee, DecidedBy, Entry, OpenCall, Outcome};
 use crate::relay::state::store::digest;
-use crate::relay::tool_loop::storage::{Journal, is_stop};
+use crate::relay::tool_loop::storage::{ResponseWriter, is_stop};
 use crate::relay::upstream::api::Function;
 use crate::relay::upstream::schema;
 use crate::relay::wire::item::Call;
@@ -23,10 +23,10 @@ use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::rpc::ErrorCode;
 
 /// A call's result, or its `error` in the form that OpenAI gives it.
-pub type Answer = Result<CallResult, Json<'static>>;
+pub type CallAnswer = Result<CallResult, Json<'static>>;
 
 pub struct McpTool {
-    connection: Rc<Connection>,
+    session: Rc<ServerSession>,
     /// All that its server listed, and its own place there.
     listing: Rc<[Tool]>,
     place: usize,
@@ -35,13 +35,13 @@ pub struct McpTool {
 }
 
 /// Why a call may be sent.
-pub enum Warrant {
+pub enum CallAuthorization {
     /// It was decided in this response.
     Decided(Option<DecidedBy>),
     Approved(Box<Claim>),
 }
 
-impl Warrant {
+impl CallAuthorization {
     /// Keeps an approval from reopening, though its call is not sent.
     pub fn spend(&mut self) {
         if let Self::Approved(claim) = self {
@@ -52,12 +52,12 @@ impl Warrant {
 
 impl McpTool {
     pub fn new(
-        connection: &Rc<Connection>,
+        session: &Rc<ServerSession>,
         listing: &Rc<[Tool]>,
         place: usize,
         must_recheck: bool,
     ) -> Self {
-        Self { connection: connection.clone(), listing: listing.clone(), place, must_recheck }
+        Self { session: session.clone(), listing: listing.clone(), place, must_recheck }
     }
 
     fn definition(&self) -> &Tool {
@@ -71,8 +71,8 @@ impl McpTool {
 
     /// As the model and the client see it.
     pub fn shown(&self) -> Cow<'_, Tool> {
-        let (Connection { context, grant, .. }, definition) =
-            (&*self.connection, self.definition());
+        let (ServerSession { context, grant, .. }, definition) =
+            (&*self.session, self.definition());
         let schema = decision::hide_pinned(context, grant, definition);
         schema.map_or(Cow::Borrowed(definition), |schema| {
             Cow::Owned(definition.with_input_schema(schema))
@@ -80,7 +80,7 @@ impl McpTool {
     }
 
     pub fn label(&self) -> &str {
-        self.connection.grant.label()
+        self.session.grant.label()
     }
 
     pub fn name(&self) -> &str {
@@ -88,7 +88,7 @@ impl McpTool {
     }
 
     pub fn function(&self) -> Function {
-        let Connection { context, grant, .. } = &*self.connection;
+        let ServerSession { context, grant, .. } = &*self.session;
         let about = [&grant.server.server_description, &self.definition().description]
             .into_iter()
             .flatten();
@@ -106,39 +106,46 @@ impl McpTool {
 
     /// Why the response must end, if a call to its server has found a reason.
     pub fn take_stop(&self) -> Option<Refusal> {
-        self.connection.stop.take()
+        self.session.stop.take()
     }
 
     /// By the definitions that the model was shown.
     pub async fn decide(&self, arguments: &str) -> Decision {
-        let Connection { context, grant, .. } = &*self.connection;
+        let ServerSession { context, grant, .. } = &*self.session;
         decision::decide(context, grant, &self.listing, self.name(), arguments).await
     }
 
     /// Once it has started, a call runs to its end and is audited even if the client hangs up.
     pub fn call(
         self: Rc<Self>,
-        journal: Rc<Journal>,
+        writer: Rc<ResponseWriter>,
         id: String,
         call: Call,
-        warrant: Warrant,
-    ) -> impl Future<Output = Answer> {
-        let hooks = self.connection.context.hooks.clone();
-        let running = hooks.finish(async move { Ok(self.run(&journal, &id, call, warrant).await) });
+        authorization: CallAuthorization,
+    ) -> impl Future<Output = CallAnswer> {
+        let hooks = self.session.context.hooks.clone();
+        let running =
+            hooks.finish(async move { Ok(self.run(&writer, &id, call, authorization).await) });
         running.map(|answer| answer.unwrap_or_else(|stopped| Err(not_called(&stopped.message))))
     }
 
-    async fn run(&self, journal: &Rc<Journal>, id: &str, call: Call, warrant: Warrant) -> Answer {
-        let context = &self.connection.context;
-        let (mut by, mut approval) = match warrant {
-            Warrant::Decided(by) => (by, None),
-            Warrant::Approved(claim) => (None, Some(*claim)),
+    async fn run(
+        &self,
+        writer: &Rc<ResponseWriter>,
+        id: &str,
+        call: Call,
+        authorization: CallAuthorization,
+    ) -> CallAnswer {
+        let context = &self.session.context;
+        let (mut by, mut approval) = match authorization {
+            CallAuthorization::Decided(by) => (by, None),
+            CallAuthorization::Approved(claim) => (None, Some(*claim)),
         };
         approval.iter_mut().for_each(Claim::keep);
         let preparing = async {
             let client = self.prepare(&call, &mut by, &mut approval).await?;
             // The response may have been cancelled or erased while the server was dialled.
-            let Err(refusal) = journal.confirm().await else { return Ok(client) };
+            let Err(refusal) = writer.ensure_not_cancelled().await else { return Ok(client) };
             approval.take_if(|_| !is_stop(&refusal)).into_iter().for_each(Claim::give_up);
             Err(not_called(&refusal.message))
         };
@@ -181,9 +188,9 @@ impl McpTool {
         by: &mut Option<DecidedBy>,
         approval: &mut Option<Claim>,
     ) -> Result<Rc<Client>, Json<'static>> {
-        let Connection { context, grant, .. } = &*self.connection;
+        let ServerSession { context, grant, .. } = &*self.session;
         let connecting = async {
-            let client = self.connection.client().await?;
+            let client = self.session.client().await?;
             let fresh =
                 if self.must_recheck { Some(client.list_tools().await?.tools) } else { None };
             Ok((client, fresh))
@@ -225,9 +232,9 @@ impl McpTool {
 
     /// A server that wants another token has run nothing, so the approval can be given again.
     async fn failed(&self, error: &Error, approval: &mut Option<Claim>) -> Json<'static> {
-        let Connection { grant, stop, .. } = &*self.connection;
+        let ServerSession { grant, stop, .. } = &*self.session;
         let refusal = grant.blame_connection(error).await;
-        let mut described = self.connection.describe(error);
+        let mut described = self.session.describe(error);
         // The response goes on without an optional server, and a page may still offer a login.
         if let Some(refusal) = refusal.as_ref().filter(|refusal| is_connection_required(refusal)) {
             described =
@@ -242,8 +249,8 @@ impl McpTool {
         described
     }
 
-    fn scrubbed(&self, mut result: CallResult) -> Answer {
-        let secrets = &self.connection.context.secrets;
+    fn scrubbed(&self, mut result: CallResult) -> CallAnswer {
+        let secrets = &self.session.context.secrets;
         if result.is_error {
             let content = Json::trusted(secrets.scrub_result(&result.content).into_owned());
             return Err(object! { "type": "mcp_tool_execution_error", "content": content });

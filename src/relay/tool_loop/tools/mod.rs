@@ -8,9 +8,9 @@ mod mcp_tool;
 mod names;
 mod session;
 
-pub use cache::Learnt;
-pub use catalog::{Offer, Round, Target};
+pub use cache::IsolateCache;
+pub use catalog::{Round, Target, ToolCatalog};
 pub use client_tool::{ClientTool, ClientTools};
-pub use listing::Server;
-pub use mcp_tool::{McpTool, Warrant, refusal};
+pub use listing::ListedServer;
+pub use mcp_tool::{CallAuthorization, McpTool, refusal};
 pub use session::MOST_AT_ONCE;

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::lock::Mutex;
 use serde_json::json;
 
-use super::cache::Learnt;
+use super::cache::IsolateCache;
 use crate::config::quoted;
 use crate::json::Json;
 use crate::mcp::{Client, Endpoint, Era, Error, Listing};
@@ -20,10 +20,10 @@ use crate::relay::wire::rpc::ErrorCode;
 /// One place is left for a cancellation.
 pub const MOST_AT_ONCE: usize = 5;
 
-pub struct Connection {
+pub struct ServerSession {
     pub context: Rc<RequestContext>,
     pub grant: Grant,
-    learnt: Rc<Learnt>,
+    cache: Rc<IsolateCache>,
     endpoint: Endpoint,
     client: Mutex<Option<Rc<Client>>>,
     /// Set when a call has failed for want of a token, and the response must end for its user to act.
@@ -34,16 +34,16 @@ pub fn protocol_error(code: i64, message: &str) -> Json<'static> {
     json!({ "type": "mcp_protocol_error", "code": code, "message": message }).into()
 }
 
-impl Connection {
+impl ServerSession {
     pub fn new(
         context: &Rc<RequestContext>,
-        learnt: &Rc<Learnt>,
+        cache: &Rc<IsolateCache>,
         grant: &Grant,
     ) -> Result<Rc<Self>, Refusal> {
         Ok(Rc::new(Self {
             context: context.clone(),
             grant: grant.clone(),
-            learnt: learnt.clone(),
+            cache: cache.clone(),
             endpoint: grant.endpoint(context)?,
             client: Mutex::default(),
             stop: Cell::default(),
@@ -59,12 +59,12 @@ impl Connection {
         let (host, limits) = (self.grant.host(&self.context), self.context.mcp_limits());
         let likely = self.known_era().unwrap_or(Era::Stateless);
         let client = Client::connect(host, self.endpoint.clone(), limits, likely).await?;
-        self.learnt.eras.borrow_mut().insert(self.grant.label().into(), client.era());
+        self.cache.eras.borrow_mut().insert(self.grant.label().into(), client.era());
         Ok(slot.insert(Rc::new(client)).clone())
     }
 
     fn known_era(&self) -> Option<Era> {
-        self.learnt.eras.borrow().get(self.grant.label()).copied()
+        self.cache.eras.borrow().get(self.grant.label()).copied()
     }
 
     /// A server that was stateless last time is listed straight away, as a listing is safe to repeat.
@@ -79,7 +79,7 @@ impl Connection {
                 }
                 Err(error) => {
                     // Whatever went wrong, the next connection finds the era afresh.
-                    self.learnt.eras.borrow_mut().remove(self.grant.label());
+                    self.cache.eras.borrow_mut().remove(self.grant.label());
                     if !error.may_be_wrong_era() {
                         return Err(error);
                     }
@@ -121,7 +121,7 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for ServerSession {
     fn drop(&mut self) {
         if let Some(closing) = self.client.get_mut().as_ref().and_then(|client| client.close()) {
             self.context.platform.finish_anyway(closing.boxed_local());
