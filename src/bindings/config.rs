@@ -6,8 +6,8 @@ use std::rc::Rc;
 use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
+use super::executor::RequestExecutor;
 use super::host::{Io, JsHost};
-use super::job::Job;
 use super::options::{input, read_options, to_text, with_readable_lock};
 use super::values::{from_json, to_js};
 use crate::config::{self, Input, Listings, Lock, McpTool};
@@ -75,15 +75,15 @@ pub fn probe(
     env: &str,
     io: Io,
     done: Function,
-) -> Result<Job, JsValue> {
+) -> Result<RequestExecutor, JsValue> {
     let (options, env) = (read_options(options)?, from_json::<Env>("env", env)?);
-    let job = Job::default();
-    let host = Rc::new(JsHost { io, scheduler: job.scheduler() });
-    job.scheduler().spawn(async move {
+    let executor = RequestExecutor::default();
+    let host = Rc::new(JsHost { io, scheduler: executor.scheduler() });
+    executor.scheduler().spawn(async move {
         let probed = mcp::probe(host, Input::Value(&server), &options, &env).await;
         _ = done.call1(&JsValue::UNDEFINED, &to_text(&probed).into());
     });
-    Ok(job)
+    Ok(executor)
 }
 
 fn check_options(json: &str) -> Result<config::CheckOptions, JsValue> {

@@ -6,7 +6,7 @@ use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use js_sys::{Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::job::Scheduler;
+use super::executor::Scheduler;
 use crate::http::{Body, Headers, Host, Request, Response, Task};
 
 #[wasm_bindgen]

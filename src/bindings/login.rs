@@ -6,8 +6,8 @@ use std::rc::Rc;
 use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
+use super::executor::RequestExecutor;
 use super::host::{Io, JsHost, random_id};
-use super::job::Job;
 use super::values::from_json;
 use crate::config::Server;
 use crate::mcp::ProbeOptions;
@@ -25,14 +25,19 @@ extern "C" {
 
 /// `page` is the redirect URI that the terminal listens at.
 #[wasm_bindgen(js_name = logIn)]
-pub fn log_in(server: &str, env: &str, page: String, terminal: Terminal) -> Result<Job, JsValue> {
+pub fn log_in(
+    server: &str,
+    env: &str,
+    page: String,
+    terminal: Terminal,
+) -> Result<RequestExecutor, JsValue> {
     let (mut server, env): (Server, HashMap<String, String>) =
         (from_json("server", server)?, from_json("env", env)?);
     // A probe has already reported any that is not set.
     server.resolve(&env, |_, _| {});
-    let job = Job::default();
-    let host = Rc::new(JsHost { io: Io::clone(&terminal), scheduler: job.scheduler() });
-    job.scheduler().spawn(async move {
+    let executor = RequestExecutor::default();
+    let host = Rc::new(JsHost { io: Io::clone(&terminal), scheduler: executor.scheduler() });
+    executor.scheduler().spawn(async move {
         let visit = async |address: String| {
             let callback = host.scheduler.wait(|id| terminal.visit(id, &address)).await?;
             Ok(callback.as_string().unwrap_or_default())
@@ -46,5 +51,5 @@ pub fn log_in(server: &str, env: &str, page: String, terminal: Terminal) -> Resu
             Err(error) => terminal.done(false, &error.to_string()),
         }
     });
-    Ok(job)
+    Ok(executor)
 }

@@ -8,11 +8,11 @@ mod cli;
 #[cfg(feature = "config")]
 mod config;
 #[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
+mod executor;
+#[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
 mod host;
 #[cfg(any(feature = "config", feature = "worker", feature = "cli", feature = "source"))]
 mod hosts;
-#[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
-mod job;
 #[cfg(feature = "cli")]
 mod login;
 #[cfg(any(feature = "config", feature = "source"))]

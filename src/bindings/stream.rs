@@ -9,17 +9,17 @@ fn type_error(message: String) -> JsValue {
 }
 
 #[wasm_bindgen]
-pub struct Reader {
-    reader: stream::Reader,
+pub struct StreamReader {
+    reader: stream::StreamReader,
     exchange: Option<Exchange>,
 }
 
 #[wasm_bindgen]
-impl Reader {
+impl StreamReader {
     #[wasm_bindgen(constructor)]
     pub fn new(limits: &str) -> Result<Self, JsValue> {
         Ok(Self {
-            reader: stream::Reader::new(Limits::parse(limits).map_err(type_error)?),
+            reader: stream::StreamReader::new(Limits::parse(limits).map_err(type_error)?),
             exchange: None,
         })
     }

@@ -8,8 +8,8 @@ use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use js_sys::{Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 
+use super::executor::RequestExecutor;
 use super::host::{Io, JsHost, Message, random_id, to_json};
-use super::job::Job;
 use super::values::to_js;
 use crate::config::{Env, Input};
 use crate::http::{Body, Headers, Host, Request, Response, Task};
@@ -161,34 +161,43 @@ impl Relay {
         relay::Relay::new(Input::Value(config)).map(Self).map_err(|diagnostics| to_js(&diagnostics))
     }
 
-    pub fn handle(&self, method: String, path: String, query: String, runtime: Runtime) -> Job {
+    pub fn handle(
+        &self,
+        method: String,
+        path: String,
+        query: String,
+        runtime: Runtime,
+    ) -> RequestExecutor {
         self.start(runtime, |relay, platform, headers, body| {
             relay.handle(platform, Incoming { method, path, query, headers, body }).boxed_local()
         })
     }
 
     /// The request's body is an order.
-    pub fn obey(&self, runtime: Runtime) -> Job {
-        self.start(runtime, |relay, platform, _, order| relay.obey(platform, order).boxed_local())
+    #[wasm_bindgen(js_name = handleCommand)]
+    pub fn handle_command(&self, runtime: Runtime) -> RequestExecutor {
+        self.start(runtime, |relay, platform, _, order| {
+            relay.handle_command(platform, order).boxed_local()
+        })
     }
 
     fn start(
         &self,
         runtime: Runtime,
         answer: impl FnOnce(relay::Relay, Rc<JsPlatform>, Headers, Body) -> Task<Response>,
-    ) -> Job {
-        let (job, patience_ms) = (Job::default(), self.0.patience_ms());
-        let host = JsHost { io: Io::clone(&runtime), scheduler: job.scheduler() };
+    ) -> RequestExecutor {
+        let (executor, patience_ms) = (RequestExecutor::default(), self.0.patience_ms());
+        let host = JsHost { io: Io::clone(&runtime), scheduler: executor.scheduler() };
         let Response { headers, body, .. } = host.receive(&runtime.request());
         let closed = host.scheduler.wait(|id| runtime.until_closed(id));
         let platform = Rc::new(JsPlatform { host, runtime });
         let answering = answer(self.0.clone(), platform.clone(), headers, body);
-        job.scheduler().spawn(async move {
+        executor.scheduler().spawn(async move {
             // A hang-up drops all that is behind the reply, even in the middle of a read.
             select(closed, pin!(answering.then(|response| platform.reply(response, patience_ms))))
                 .await;
         });
-        job
+        executor
     }
 }
 

@@ -109,13 +109,13 @@ export async function probe(server: Frozen<Server>, options: ProbeOptions = {}):
   const wake = () => io.wake();
   let result = "";
   const settings = JSON.stringify({ ...given, in_browser });
-  const job = core.probe(serverJson, settings, variables(env), io, (json: string) => (result = json));
+  const executor = core.probe(serverJson, settings, variables(env), io, (json: string) => (result = json));
   signal?.addEventListener("abort", wake);
   try {
-    await io.drive(job, () => signal?.throwIfAborted());
+    await io.drive(executor, () => signal?.throwIfAborted());
   } finally {
     signal?.removeEventListener("abort", wake);
-    job.free();
+    executor.free();
   }
   return JSON.parse(result);
 }

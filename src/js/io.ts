@@ -4,7 +4,7 @@ import { Chunks } from "./chunks.js";
 import { describeError } from "./describe-error.js";
 
 /** Futures in the wasm, which run only while `poll` does. */
-export interface Job {
+export interface RequestExecutor {
   settle(id: number, isOk: boolean, value: unknown): void;
   /** False once nothing is left to run. */
   poll(): boolean;
@@ -14,13 +14,13 @@ export interface Job {
 export type Send = (request: Request) => Response | Promise<Response>;
 type Cancel = () => void;
 
-/** Each method that takes an `id` starts something, whose result reaches the job under that id. */
+/** Each method that takes an `id` starts something, whose result reaches the executor under that id. */
 export class Io {
   /** Set where the runtime has a resolver. Cloudflare's network reaches no private address. */
   static lookUp: (name: string) => Promise<string[]> = async () => [];
 
   readonly #send: Send | undefined;
-  readonly #settled: Parameters<Job["settle"]>[] = [];
+  readonly #settled: Parameters<RequestExecutor["settle"]>[] = [];
   readonly #cancels = new Set<Cancel>();
   #wake = () => {};
 
@@ -29,16 +29,16 @@ export class Io {
   }
 
   /**
-   * The only way into the job. An async function keeps its caller's async context, so every hook
+   * The only way into the executor. An async function keeps its caller's async context, so every hook
    * runs in its own request's, which a queue shared between jobs could not ensure. `check` throws
-   * if the job must not go on.
+   * if the executor must not go on.
    */
-  async drive(job: Job, check: () => void): Promise<void> {
+  async drive(executor: RequestExecutor, check: () => void): Promise<void> {
     try {
-      while (job.poll()) {
+      while (executor.poll()) {
         if (this.#settled.length === 0) await new Promise<void>((wake) => (this.#wake = wake));
         check();
-        for (const result of this.#settled.splice(0)) job.settle(...result);
+        for (const result of this.#settled.splice(0)) executor.settle(...result);
       }
     } catch (error) {
       for (const cancel of this.#cancels) cancel();
@@ -102,7 +102,7 @@ export class Io {
     );
   }
 
-  #settle(...result: Parameters<Job["settle"]>): void {
+  #settle(...result: Parameters<RequestExecutor["settle"]>): void {
     this.#settled.push(result);
     this.#wake();
   }

@@ -6,7 +6,7 @@ use super::error::{Bound, Error};
 use super::exchange;
 use super::failure::Failure;
 use super::mirror;
-use super::revision::Era;
+use super::revision::ProtocolFamily;
 use super::session::Session;
 use super::tool::Tool;
 use crate::http::Headers;
@@ -22,13 +22,13 @@ pub async fn call_tool(
     arguments: Raw<'_>,
     deadline: &Deadline<'_>,
 ) -> Result<CallResult, Failure> {
-    if session.era == Era::Handshake && tool.runs_only_as_task() {
+    if session.protocol_family == ProtocolFamily::Handshake && tool.runs_only_as_task() {
         return Err(Error::NeedsTask.into());
     }
-    let headers = match session.era {
-        Era::Stateless => mirror::headers(tool.input_schema(), arguments)
+    let headers = match session.protocol_family {
+        ProtocolFamily::Stateless => mirror::headers(tool.input_schema(), arguments)
             .with("mcp-name", mirror::encode(&tool.name)),
-        Era::Handshake => Headers::default(),
+        ProtocolFamily::Handshake => Headers::default(),
     };
     let mut params = object! { "name": &tool.name, "arguments": arguments };
     for round in 0..MOST_CONTINUATIONS {
@@ -71,7 +71,9 @@ async fn send(
         Err(failure) => failure,
     };
     // The connection is closed by now, which is all that cancels a stateless call.
-    if matches!(failure.error, Error::Timeout { .. }) && session.era == Era::Handshake {
+    if matches!(failure.error, Error::Timeout { .. })
+        && session.protocol_family == ProtocolFamily::Handshake
+    {
         let params = object! { "requestId": id, "reason": "The call timed out." };
         let notice = object! { "method": "notifications/cancelled", "params": params };
         transport.tell(notice, CANCEL_PATIENCE_MS).await;

@@ -36,7 +36,8 @@ impl CallResult {
     /// `max_bytes` bounds the result without its media.
     pub(super) fn read(result: Raw, max_bytes: usize) -> Result<Self, Error> {
         let fields = ResultFields::read(unwrapped(result))?;
-        let mut reader = Reader { max_bytes, size: result.text().len(), ..Reader::default() };
+        let mut reader =
+            ContentBlocks { max_bytes, size: result.text().len(), ..ContentBlocks::default() };
         for block in blocks(fields.content) {
             reader.add_block(block)?;
         }
@@ -45,7 +46,7 @@ impl CallResult {
             return Err(reader.too_large());
         }
         reader.open_text_files();
-        let Reader { mut parts, media, .. } = reader;
+        let ContentBlocks { mut parts, media, .. } = reader;
         parts.retain(|part| !part.text.is_empty());
         if let Some(data) = data {
             add_data(&mut parts, Raw::trusted(&data));
@@ -132,7 +133,7 @@ impl<'a> ResultFields<'a> {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct ContentBlocks<'a> {
     max_bytes: usize,
     /// Of the result as it was sent, less the media found so far.
     size: usize,
@@ -143,7 +144,7 @@ struct Reader<'a> {
     encoded: HashSet<&'a str>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ContentBlocks<'a> {
     fn add_block(&mut self, block: Raw<'a>) -> Result<(), Error> {
         if self.parts.len() > self.max_bytes / LEAST_BLOCK_BYTES {
             return Err(self.too_large());

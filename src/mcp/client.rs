@@ -14,7 +14,7 @@ use super::error::Error;
 use super::failure::Failure;
 use super::limits::Limits;
 use super::listing::{self, Listing};
-use super::revision::Era;
+use super::revision::ProtocolFamily;
 use super::session::Session;
 use super::tool::Tool;
 use super::transport::Transport;
@@ -36,7 +36,7 @@ impl Client {
         host: Rc<dyn Host>,
         endpoint: Endpoint,
         limits: Limits,
-        likely: Era,
+        likely: ProtocolFamily,
     ) -> Result<Self, Error> {
         let opening = opening::open(Transport::new(host.clone(), endpoint, limits), likely);
         Deadline::after(&*host, limits.timeout_ms).run(opening.boxed_local()).await.map(Self::of)
@@ -44,7 +44,7 @@ impl Client {
 
     /// For a server that is known to be stateless, which needs no opening request.
     pub fn stateless(host: Rc<dyn Host>, endpoint: Endpoint, limits: Limits) -> Self {
-        Self::of(Session::new(Transport::new(host, endpoint, limits), Era::Stateless))
+        Self::of(Session::new(Transport::new(host, endpoint, limits), ProtocolFamily::Stateless))
     }
 
     /// Joins someone else's conversation, whose revision and session are in the endpoint's headers.
@@ -62,8 +62,8 @@ impl Client {
         self.session.borrow().clone()
     }
 
-    pub fn era(&self) -> Era {
-        self.session().era
+    pub fn protocol_family(&self) -> ProtocolFamily {
+        self.session().protocol_family
     }
 
     pub fn revision(&self) -> String {

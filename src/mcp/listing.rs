@@ -8,7 +8,7 @@ use super::deadline::Deadline;
 use super::error::{Bound, Error, METHOD_NOT_FOUND};
 use super::failure::Failure;
 use super::mirror;
-use super::revision::Era;
+use super::revision::ProtocolFamily;
 use super::session::{Capabilities, Session};
 use super::tool::Tool;
 use crate::json::{Raw, object};
@@ -114,7 +114,9 @@ impl Pages {
             return Err(Error::Malformed("the listing has no `tools`"));
         }
         let (names_before, definitions_before) = (self.names.len(), self.definitions.len());
-        tools.items().try_for_each(|definition| self.add_tool(session.era, definition))?;
+        tools
+            .items()
+            .try_for_each(|definition| self.add_tool(session.protocol_family, definition))?;
         let is_kept = self.count == 0 || self.definitions.len() > definitions_before;
         if is_kept {
             self.listing.bytes += page.len();
@@ -145,9 +147,10 @@ impl Pages {
         }
     }
 
-    fn add_tool(&mut self, era: Era, definition: Raw) -> Result<(), Error> {
+    fn add_tool(&mut self, protocol_family: ProtocolFamily, definition: Raw) -> Result<(), Error> {
         let is_callable = |tool: &Tool| {
-            era == Era::Handshake || mirror::parameters(tool.input_schema()).is_some()
+            protocol_family == ProtocolFamily::Handshake
+                || mirror::parameters(tool.input_schema()).is_some()
         };
         let tool = Tool::read(definition).filter(is_callable);
         // Only what is kept of a tool counts, so a changing `_meta` does not make it another.

@@ -40,5 +40,5 @@ pub use listing::Listing;
 pub use media::Image;
 pub use probe::{ProbeOptions, Probed, probe};
 pub use redirect::fetch_following_slash;
-pub use revision::Era;
+pub use revision::ProtocolFamily;
 pub use tool::Tool;

@@ -11,23 +11,23 @@ use super::error::{
 use super::exchange::Answer;
 use super::failure::Failure;
 use super::frames::Frames;
-use super::revision::{Era, STATELESS, WITH_HANDSHAKE};
+use super::revision::{ProtocolFamily, STATELESS, WITH_HANDSHAKE};
 use super::session::{Capabilities, Session, client_info};
 use super::transport::Transport;
 use crate::http::{Headers, within};
 use crate::json::{Raw, object};
 use crate::stream::sse::Event;
 
-pub async fn open(transport: Transport, likely: Era) -> Result<Session, Error> {
-    let stateless = Session::new(transport, Era::Stateless);
+pub async fn open(transport: Transport, likely: ProtocolFamily) -> Result<Session, Error> {
+    let stateless = Session::new(transport, ProtocolFamily::Stateless);
     let transport = &stateless.transport;
     let patience_ms = transport.limits.patience_ms();
     // A little early, so that a silent probe does not hide why the handshake failed.
     let probe_deadline =
         Deadline::after(&*transport.host, transport.limits.timeout_ms - patience_ms / 4);
-    if likely == Era::Handshake {
+    if likely == ProtocolFamily::Handshake {
         match handshake(&stateless).await {
-            Err(error) if error.may_be_wrong_era() => {}
+            Err(error) if error.may_be_wrong_family() => {}
             opened => return opened,
         }
     }
@@ -83,7 +83,7 @@ fn explains_more(discovery_error: &Error, handshake_error: &Error) -> bool {
     match discovery_error {
         _ if matches!(handshake_error.http_status(), Some(408 | 429 | 500..)) => false,
         Error::Unauthorized { .. } | Error::UnsupportedRevision(_) => {
-            handshake_error.may_be_wrong_era()
+            handshake_error.may_be_wrong_family()
         }
         _ => {
             discovery_error.rpc_code() != Some(METHOD_NOT_FOUND)
@@ -111,7 +111,7 @@ fn stateless_if_offered(from: &Session, offered: Raw) -> Result<Session, Error> 
     let offers = |revision: &str| offered.items().any(|offer| offer.is(revision));
     if offers(STATELESS) {
         let mut session = from.clone();
-        session.era = Era::Stateless;
+        session.protocol_family = ProtocolFamily::Stateless;
         Ok(session)
     } else if offered.is_list() && !WITH_HANDSHAKE.into_iter().any(offers) {
         Err(Error::UnsupportedRevision(offered.text().into()))
@@ -123,7 +123,7 @@ fn stateless_if_offered(from: &Session, offered: Raw) -> Result<Session, Error> 
 /// Opens a session with the endpoint and cookies of `from`, which is left as it is.
 pub async fn handshake(from: &Session) -> Result<Session, Error> {
     let mut session = from.clone();
-    session.era = Era::Handshake;
+    session.protocol_family = ProtocolFamily::Handshake;
     if from.is_own {
         session.transport.headers.remove("mcp-session-id");
         session.transport.headers.remove("mcp-protocol-version");
@@ -170,7 +170,7 @@ async fn initialize(session: &Session) -> Result<Answer, Error> {
 
 /// The newest that the refusal names or, if it names no other, the next.
 fn older_revision(failure: &Failure, refused: &str) -> Option<&'static str> {
-    let refusal = failure.refusal.as_ref().filter(|_| failure.error.may_be_wrong_era())?;
+    let refusal = failure.refusal.as_ref().filter(|_| failure.error.may_be_wrong_family())?;
     let mut older = WITH_HANDSHAKE.into_iter().filter(|revision| *revision < refused);
     let code = failure.error.rpc_code();
     let is_about_revision = refusal.mentions("protocol")

@@ -9,7 +9,7 @@ use super::endpoint::Endpoint;
 use super::error::Error;
 use super::limits::Limits;
 use super::oauth::{Challenge, Flow};
-use super::revision::Era;
+use super::revision::ProtocolFamily;
 use super::tool::Tool;
 use crate::config::{
     Diagnostic, Env, Input, McpTool, Server, Severity, Target, check_connection, quoted,
@@ -161,12 +161,14 @@ async fn connect_and_list(
         // The browser has its own, and CORS would have to allow ours.
         endpoint.headers.remove("user-agent");
     }
-    let client = Client::connect(host, endpoint, options.limits(), Era::Stateless).await?;
+    let client =
+        Client::connect(host, endpoint, options.limits(), ProtocolFamily::Stateless).await?;
     probed.protocol_version = Some(client.revision());
     let listed = client.list_tools().await;
     let closing = client.close();
-    probed.may_hide_session =
-        options.in_browser && client.era() == Era::Handshake && closing.is_none();
+    probed.may_hide_session = options.in_browser
+        && client.protocol_family() == ProtocolFamily::Handshake
+        && closing.is_none();
     if let Some(closing) = closing {
         closing.await;
     }

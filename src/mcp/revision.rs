@@ -6,7 +6,7 @@ pub const WITH_HANDSHAKE: [&str; 5] =
     ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Era {
+pub enum ProtocolFamily {
     Stateless,
     Handshake,
 }

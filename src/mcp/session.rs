@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::exchange::{self, Answer, Question};
 use super::failure::Failure;
-use super::revision::{Era, STATELESS};
+use super::revision::{ProtocolFamily, STATELESS};
 use super::transport::Transport;
 use crate::http::Headers;
 use crate::json::{Json, Raw, object};
@@ -13,7 +13,7 @@ use crate::json::{Json, Raw, object};
 #[derive(Clone)]
 pub struct Session {
     pub transport: Transport,
-    pub era: Era,
+    pub protocol_family: ProtocolFamily,
     pub capabilities: Capabilities,
     /// Whether this client made the handshake, and so may make another or end the session.
     pub is_own: bool,
@@ -49,9 +49,15 @@ impl Capabilities {
 
 impl Session {
     /// Ids are integers, since some servers take no others. They start at 1, as some take 0 for none.
-    pub fn new(transport: Transport, era: Era) -> Self {
+    pub fn new(transport: Transport, protocol_family: ProtocolFamily) -> Self {
         let next_id = Rc::new(Cell::new(1));
-        Self { transport, era, capabilities: Capabilities::Unknown, is_own: false, next_id }
+        Self {
+            transport,
+            protocol_family,
+            capabilities: Capabilities::Unknown,
+            is_own: false,
+            next_id,
+        }
     }
 
     /// Someone else's, whose revision and id are in the transport's headers.
@@ -61,8 +67,10 @@ impl Session {
         const CHOICES: u64 = (1 << 30) - (1 << 20);
         let revision = transport.headers.get("mcp-protocol-version");
         let is_stateless = revision.is_some_and(|revision| revision >= STATELESS);
-        let session =
-            Self::new(transport, if is_stateless { Era::Stateless } else { Era::Handshake });
+        let session = Self::new(
+            transport,
+            if is_stateless { ProtocolFamily::Stateless } else { ProtocolFamily::Handshake },
+        );
         let digits = random_hex.chars().filter_map(|digit| digit.to_digit(16));
         let offset = digits.fold(0, |sum, digit| (sum * 16 + u64::from(digit)) % CHOICES);
         session.next_id.set(LEAST_ID + offset as u32);
@@ -79,7 +87,7 @@ impl Session {
 
     pub fn question<'a>(&self, method: &'a str, mut params: Json<'a>) -> Question<'a> {
         let mut headers = Headers::default();
-        if self.era == Era::Stateless {
+        if self.protocol_family == ProtocolFamily::Stateless {
             headers.set("mcp-protocol-version", self.revision());
             headers.set("mcp-method", method);
             let meta = object! {

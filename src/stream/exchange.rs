@@ -1,7 +1,7 @@
 //! What `run` sends, and when. It never posts a request twice, since a tool may have run.
 
 use super::follow_up::follow_up;
-use super::reader::Reader;
+use super::reader::StreamReader;
 use super::reply::Status;
 use super::snapshot::snapshot;
 use crate::json::{Fields, Json, Raw, object};
@@ -58,7 +58,11 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn start(url: &str, request: &str, reader: &mut Reader) -> Result<(Self, Step), String> {
+    pub fn start(
+        url: &str,
+        request: &str,
+        reader: &mut StreamReader,
+    ) -> Result<(Self, Step), String> {
         let fields = Fields::parse(request).ok_or("`request` must be an object.")?;
         let mut exchange = Self::new(url, request, reader);
         collect_secrets(&fields, reader);
@@ -82,14 +86,14 @@ impl Exchange {
     }
 
     /// Reads a background response from its first event.
-    pub fn resume(url: &str, reader: &mut Reader) -> (Self, Step) {
+    pub fn resume(url: &str, reader: &mut StreamReader) -> (Self, Step) {
         let exchange = Self::new(url, "", reader);
         reader.may_resume = true;
         let step = rest_of(url, None);
         (exchange, step)
     }
 
-    fn new(url: &str, request: &str, reader: &mut Reader) -> Self {
+    fn new(url: &str, request: &str, reader: &mut StreamReader) -> Self {
         // A runtime quotes the URL that it refuses, login and query included.
         if url.bytes().any(|byte| byte == b'@' || byte == b'?') {
             reader.scrubber.add(url);
@@ -98,7 +102,7 @@ impl Exchange {
     }
 
     /// The request for the rest of a background response whose body was cut.
-    pub fn reconnect(&mut self, reader: &mut Reader) -> Option<Step> {
+    pub fn reconnect(&mut self, reader: &mut StreamReader) -> Option<Step> {
         if !std::mem::take(&mut reader.is_cut) {
             return None;
         }
@@ -119,7 +123,7 @@ impl Exchange {
     }
 
     /// Whether the run waits for decisions that it may still send.
-    pub fn awaits_decisions(&self, reader: &mut Reader) -> bool {
+    pub fn awaits_decisions(&self, reader: &mut StreamReader) -> bool {
         // The next request would need the function's output too, which only the caller has.
         let has_function_call =
             reader.reply().output.items.iter().any(|item| item.kind == "function_call");
@@ -132,7 +136,7 @@ impl Exchange {
     }
 
     /// The request that carries these decisions, a JSON list.
-    pub fn decide(&mut self, decisions: &str, reader: &mut Reader) -> Result<Step, String> {
+    pub fn decide(&mut self, decisions: &str, reader: &mut StreamReader) -> Result<Step, String> {
         if reader.reply().is_unstored {
             self.request = Json::trusted(&self.request).with("store", false).to_text();
         }
@@ -151,12 +155,12 @@ impl Exchange {
         })
     }
 
-    pub fn grace_ms(&self, reader: &Reader) -> i32 {
+    pub fn grace_ms(&self, reader: &StreamReader) -> i32 {
         if reader.awaits_idle() { IDLE_GRACE_MS } else { GRACE_MS }
     }
 
     /// Closing an Agents stream does not stop its turn; this does.
-    pub fn cancellation(&self, reader: &Reader) -> Option<Step> {
+    pub fn cancellation(&self, reader: &StreamReader) -> Option<Step> {
         let is_running = matches!(reader.status(), Status::InProgress | Status::NeedsApproval);
         let body = r#"{"events":[{"type":"agent.session.input.cancel"}]}"#.to_owned();
         Some(Step {
@@ -176,7 +180,7 @@ impl Exchange {
         split_around(self.path(), "/sessions/")?.1.strip_suffix("/events")
     }
 
-    fn events_url(&self, reader: &Reader) -> Option<String> {
+    fn events_url(&self, reader: &StreamReader) -> Option<String> {
         if self.session_in_url().is_some() {
             return Some(self.url.clone());
         }
@@ -197,7 +201,7 @@ impl Exchange {
     }
 }
 
-fn collect_secrets(request: &Fields, reader: &mut Reader) {
+fn collect_secrets(request: &Fields, reader: &mut StreamReader) {
     let lists =
         [request.get("tools"), request.get("agent").get("tools"), request.get("mcp_servers")];
     for tool in lists.into_iter().flat_map(Raw::items) {

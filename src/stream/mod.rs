@@ -28,6 +28,6 @@ pub use exchange::{Exchange, GRACE_MS, Step};
 pub use failure::{Failure, Fault};
 pub use follow_up::follow_up;
 pub use limits::Limits;
-pub use reader::Reader;
+pub use reader::StreamReader;
 pub use reply::{Phase, Status};
 pub use usage::add_usage;

@@ -23,7 +23,7 @@ enum Body {
     Buffered(Vec<u8>),
 }
 
-pub struct Reader {
+pub struct StreamReader {
     limits: Limits,
     earlier: Vec<Reply>,
     reply: Reply,
@@ -50,7 +50,7 @@ pub struct Reader {
     known_up_to: Option<u64>,
 }
 
-impl Reader {
+impl StreamReader {
     pub fn new(limits: Limits) -> Self {
         Self {
             limits,

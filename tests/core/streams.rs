@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use fastrand::Rng;
 use mcpwire::stream::sse::{Event, Framer, decode};
-use mcpwire::stream::{Limits, Reader};
+use mcpwire::stream::{Limits, StreamReader};
 use serde_json::{Value, json};
 
 pub fn cases() -> Vec<(String, Vec<u8>)> {
@@ -33,7 +33,7 @@ fn all_streams() -> Vec<(String, Vec<u8>)> {
 
 pub fn read<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> (Value, Vec<String>, String) {
     let (mut reader, mut events, mut text) =
-        (Reader::new(Limits::default()), Vec::new(), String::new());
+        (StreamReader::new(Limits::default()), Vec::new(), String::new());
     for chunk in chunks {
         reader.push(chunk, &mut |event| events.push(String::from_utf8(event.into()).unwrap()));
         text += &reader.take_text();

@@ -74,12 +74,12 @@ export async function tokenFor(server: Server): Promise<Terminal["result"]> {
   const { redirect_uri: page = "", grant } = server.oauth ?? {};
   const configured = typeof page === "string" ? page : (process.env[page?.env ?? ""] ?? "");
   const listening = grant === "client_credentials" ? "" : await terminal.listen(configured);
-  const job = logIn(JSON.stringify(server), JSON.stringify(process.env), listening, terminal);
+  const executor = logIn(JSON.stringify(server), JSON.stringify(process.env), listening, terminal);
   try {
-    await terminal.drive(job, () => {});
+    await terminal.drive(executor, () => {});
     return terminal.result;
   } finally {
-    job.free();
+    executor.free();
     terminal.close();
   }
 }

@@ -1,7 +1,7 @@
 // Makes the requests that the core asks for.
 
 import { describeError } from "../describe-error.js";
-import type { Reader } from "../generated/stream.js";
+import type { StreamReader } from "../generated/stream.js";
 import { Feed } from "./feed.js";
 import type { Replies } from "./stream-run.js";
 import type { Decision, RunOptions, Snapshot } from "./types.js";
@@ -24,7 +24,7 @@ function readHeaders(headers: RunOptions["headers"]): Record<string, string> {
   }
 }
 
-export function exchange(start: (reader: Reader) => string, options: RunOptions): Replies {
+export function exchange(start: (reader: StreamReader) => string, options: RunOptions): Replies {
   // Called unbound, since a browser's `fetch` refuses any other `this`.
   const { fetch: send = fetch, onApproval, signal } = options;
   const given = readHeaders(options.headers);
@@ -52,7 +52,7 @@ export function exchange(start: (reader: Reader) => string, options: RunOptions)
     return wanted;
   }
 
-  async function decide(reader: Reader): Promise<string | undefined> {
+  async function decide(reader: StreamReader): Promise<string | undefined> {
     if (!onApproval || !reader.awaitsDecisions()) return undefined;
     const { pending_approvals }: Snapshot = JSON.parse(reader.snapshot());
     const decisions: Decision[] = [];

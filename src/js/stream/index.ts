@@ -24,7 +24,7 @@ export function resume(url: string | URL, options: Omit<RunOptions, "onApproval"
   return running((reader) => reader.resume(String(url)), { ...options, onApproval: undefined });
 }
 
-function running(start: (reader: core.Reader) => string, options: RunOptions): Run {
+function running(start: (reader: core.StreamReader) => string, options: RunOptions): Run {
   return new StreamRun(exchange(start, options), options.limits ?? {}, options.signal);
 }
 

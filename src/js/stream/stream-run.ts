@@ -2,7 +2,7 @@
 // as one string.
 
 import { describeError } from "../describe-error.js";
-import { Reader } from "../generated/stream.js";
+import { StreamReader } from "../generated/stream.js";
 import { type Chunk, ChunkEncoder, DONE, type Feed } from "./feed.js";
 import { StreamError } from "./stream-error.js";
 import type { Limits, Run, Snapshot, StreamEvent } from "./types.js";
@@ -10,8 +10,8 @@ import { applyUpdate } from "./updates.js";
 
 /** Where the replies of a run come from. */
 export interface Replies {
-  next(reader: Reader): Promise<Feed | undefined>;
-  close(reader: Reader): void;
+  next(reader: StreamReader): Promise<Feed | undefined>;
+  close(reader: StreamReader): void;
 }
 
 type View = "events" | "text" | "snapshots";
@@ -25,7 +25,7 @@ export class StreamRun implements Run {
   readonly #signal: AbortSignal | undefined;
   readonly #encoder = new ChunkEncoder();
   /** Made on first use and freed at the end, so a run that is never read holds no wasm memory. */
-  #reader: Reader | undefined;
+  #reader: StreamReader | undefined;
   #feed: Feed | undefined;
   #view: View | undefined;
   #hasRead = false;
@@ -44,7 +44,7 @@ export class StreamRun implements Run {
     this.#limits = JSON.stringify(limits);
     this.#signal = signal;
     // A wrong limit is reported now, where the caller wrote it.
-    if (this.#limits !== "{}") new Reader(this.#limits).free();
+    if (this.#limits !== "{}") new StreamReader(this.#limits).free();
     if (signal?.aborted) this.#abort();
     else signal?.addEventListener("abort", this.#abort);
   }
@@ -73,8 +73,8 @@ export class StreamRun implements Run {
     return this.snapshot();
   }
 
-  #core(): Reader {
-    this.#reader ??= new Reader(this.#limits);
+  #core(): StreamReader {
+    this.#reader ??= new StreamReader(this.#limits);
     return this.#reader;
   }
 
@@ -140,7 +140,7 @@ export class StreamRun implements Run {
     }
   }
 
-  async #nextFeed(reader: Reader): Promise<Feed | undefined> {
+  async #nextFeed(reader: StreamReader): Promise<Feed | undefined> {
     const feed = await new Promise<Feed | undefined>((resolve, reject) => {
       this.#interrupt = () => resolve(undefined);
       this.#replies.next(reader).then(resolve, reject);
@@ -154,7 +154,7 @@ export class StreamRun implements Run {
     return feed;
   }
 
-  #push(reader: Reader, bytes: Uint8Array): void {
+  #push(reader: StreamReader, bytes: Uint8Array): void {
     for (let start = 0; start < bytes.length; start += LARGEST_PUSH) {
       const piece = bytes.length > LARGEST_PUSH ? bytes.subarray(start, start + LARGEST_PUSH) : bytes;
       const events = this.#view === "events" ? reader.pushForEvents(piece) : reader.push(piece);
@@ -162,7 +162,7 @@ export class StreamRun implements Run {
     }
   }
 
-  #collect(reader: Reader): void {
+  #collect(reader: StreamReader): void {
     const news =
       this.#view === "text" ? reader.takeText() : this.#view === "snapshots" && reader.takeUpdate();
     if (!news) return;

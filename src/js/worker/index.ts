@@ -1,13 +1,13 @@
 import { inWorkerd } from "../chunks.js";
 import { configJson, orConfigError } from "../config-error.js";
 import * as core from "../generated/worker.js";
-import type { Job } from "../io.js";
+import type { RequestExecutor } from "../io.js";
 import type { Frozen } from "../types.js";
 import { serverError } from "./exchange.js";
 import { assertWorking, currentInstance, discard } from "./instance.js";
+import { registerRelay } from "./module-relays.js";
 import { withOrigin } from "./origin.js";
-import { moveIn } from "./residents.js";
-import { Runtime, type Surroundings } from "./runtime.js";
+import { type HostBindings, Runtime } from "./runtime.js";
 import { developmentStore, NO_STORE } from "./store/in-memory.js";
 import { callObject, fetchObject, type Namespace, OBJECT_URL } from "./store/object-client.js";
 import { type RunBatch, unseal } from "./store/opaque.js";
@@ -35,31 +35,33 @@ export function createRelay<Env extends object = Record<string, unknown>>(
   let relay = open();
   const memory = ownStore ? undefined : developmentStore();
   const lacksStore = !inWorkerd && !ownStore && !memory;
-  const name = moveIn(core.digest(text), (order, env, store) => obey(order, { env: env as Env, store }));
+  const name = registerRelay(core.digest(text), (command, env, store) =>
+    handleCommand(command, { env: env as Env, store }),
+  );
 
-  function surroundings(env: Env, context?: Context): Surroundings<Env> {
+  function hostBindings(env: Env, context?: Context): HostBindings<Env> {
     const { RELAY_STORE: objects } = env as { RELAY_STORE?: Namespace };
     const store: RunBatch | undefined =
       ownStore ?? (objects ? (batch) => callObject(objects, batch) : memory);
-    const around: Surroundings<Env> = { env, store, context, hasDeadline: !!context && !context.stopping };
+    const host: HostBindings<Env> = { env, store, context, hasDeadline: !!context && !context.stopping };
     if (!inWorkerd) {
-      around.delegate = (_, init) => obey(new Request(OBJECT_URL, init), { env, store, context });
+      host.delegate = (_, init) => handleCommand(new Request(OBJECT_URL, init), { env, store, context });
     } else if (name && objects) {
-      around.delegate = (shard, init) =>
+      host.delegate = (shard, init) =>
         fetchObject(objects, shard, `${OBJECT_URL}?relay=${name}&shard=${shard}`, init);
     }
-    return around;
+    return host;
   }
 
-  async function serve(runtime: Runtime<Env>, start: (relay: core.Relay) => Job): Promise<void> {
+  async function serve(runtime: Runtime<Env>, start: (relay: core.Relay) => RequestExecutor): Promise<void> {
     // A hook may have called us, and the instance must not be replaced while it is on the stack.
     await undefined;
     const instance = currentInstance();
     try {
       if (relay.instance !== instance) relay = open();
-      const job = start(relay.core);
-      await runtime.drive(job, () => assertWorking(instance));
-      job.free();
+      const executor = start(relay.core);
+      await runtime.drive(executor, () => assertWorking(instance));
+      executor.free();
     } catch (error) {
       discard(instance);
       console.error(`mcpwire: a request was lost to ${error instanceof Error ? error.name : "an error"}`);
@@ -67,10 +69,10 @@ export function createRelay<Env extends object = Record<string, unknown>>(
     }
   }
 
-  /** An order comes from the relay itself or from the app's own code, and never from a client. */
-  function obey(order: Request, around: Surroundings<Env>): Promise<Response> {
-    const runtime = new Runtime(order, hooks, around);
-    runtime.waitUntil(serve(runtime, (relay) => relay.obey(runtime)));
+  /** A command comes from the relay itself or from the app's own code, and never from a client. */
+  function handleCommand(command: Request, host: HostBindings<Env>): Promise<Response> {
+    const runtime = new Runtime(command, hooks, host);
+    runtime.waitUntil(serve(runtime, (relay) => relay.handleCommand(runtime)));
     return runtime.exchange.response;
   }
 
@@ -78,7 +80,7 @@ export function createRelay<Env extends object = Record<string, unknown>>(
     async fetch(request, env, context) {
       // Not thrown when the relay is made, since builds and `serve` load its module without a store.
       if (lacksStore) return serverError("relay_misconfigured", NO_STORE);
-      const runtime = new Runtime(request, hooks, surroundings((env ?? {}) as Env, context));
+      const runtime = new Runtime(request, hooks, hostBindings((env ?? {}) as Env, context));
       const { pathname, search } = new URL(request.url);
       // Without this, workerd drops a request that hangs up before it can release what it holds.
       runtime.waitUntil(
@@ -90,9 +92,9 @@ export function createRelay<Env extends object = Record<string, unknown>>(
     async forget({ client, user }, env) {
       if (lacksStore) throw new Error(NO_STORE);
       const body = JSON.stringify({ action: "forget", client, user });
-      const reply = await obey(
+      const reply = await handleCommand(
         new Request(OBJECT_URL, { method: "POST", body }),
-        surroundings((env ?? {}) as Env),
+        hostBindings((env ?? {}) as Env),
       );
       if (!reply.ok) throw new Error(((await reply.json()) as { error: Error }).error.message);
     },

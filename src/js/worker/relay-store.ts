@@ -1,6 +1,6 @@
 // The Durable Object: one shard of the store, and the host of that shard's background responses.
 
-import { residents } from "./residents.js";
+import { moduleRelays } from "./module-relays.js";
 import { callObject, type Namespace, OBJECT_URL } from "./store/object-client.js";
 import type { RunBatch } from "./store/opaque.js";
 import { prepareTable, type Query, SqlTable } from "./store/sql.js";
@@ -71,8 +71,8 @@ export class RelayStore {
     if (due === null || due > latest) await this.#storage.setAlarm(latest);
   }
 
-  async #host(order: Request, address: URLSearchParams): Promise<Response> {
-    const relay = residents.find(({ name }) => name === address.get("relay"));
+  async #host(command: Request, address: URLSearchParams): Promise<Response> {
+    const relay = moduleRelays.find(({ name }) => name === address.get("relay"));
     if (!relay)
       throw new Error("`RelayStore` does not have this relay: it is of another worker, or another deploy");
     await this.#wakeWithin(WATCH_MS);
@@ -80,15 +80,15 @@ export class RelayStore {
       batch.shard === address.get("shard") || !this.#env.RELAY_STORE
         ? this.#run(batch.operations)
         : callObject(this.#env.RELAY_STORE, batch);
-    return relay.obey(order, this.#env, store);
+    return relay.handleCommand(command, this.#env, store);
   }
 
-  /** A background run's lease holds the order to settle it. Whoever reads the response would do so too. */
+  /** A background run's lease holds the command to settle it. Whoever reads the response would do so too. */
   async #settle(lease: string): Promise<void> {
     const { if_lapsed } = JSON.parse(this.#table.read(lease) || "{}");
-    for (const relay of if_lapsed ? residents : []) {
-      const order = new Request(OBJECT_URL, { method: "POST", body: JSON.stringify(if_lapsed) });
-      const reply = await relay.obey(order, this.#env, ({ operations }) => this.#run(operations));
+    for (const relay of if_lapsed ? moduleRelays : []) {
+      const command = new Request(OBJECT_URL, { method: "POST", body: JSON.stringify(if_lapsed) });
+      const reply = await relay.handleCommand(command, this.#env, ({ operations }) => this.#run(operations));
       await reply.body?.cancel();
       if (reply.ok) break;
     }

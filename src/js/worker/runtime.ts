@@ -7,14 +7,14 @@ import { Exchange } from "./exchange.js";
 import type { RunBatch } from "./store/opaque.js";
 import type { Context, RelayHooks } from "./types.js";
 
-export interface Surroundings<Env> {
+export interface HostBindings<Env> {
   env: Env;
   store: RunBatch | undefined;
   context?: Context;
   /** Whether the runtime stops this work some time after its reply. */
   hasDeadline?: boolean;
-  /** Sends an order to where work on this shard can outlast its request. */
-  delegate?: (shard: string, order: RequestInit) => Promise<Response>;
+  /** Sends a command to where work on this shard can outlast its request. */
+  delegate?: (shard: string, command: RequestInit) => Promise<Response>;
 }
 
 interface Bindings {
@@ -45,17 +45,17 @@ export class Runtime<Env extends object = object> extends Io {
   readonly exchange: Exchange;
   readonly request: ReturnType<Io["message"]>;
   readonly #bindings: Bindings;
-  readonly #around: Surroundings<Env>;
+  readonly #host: HostBindings<Env>;
   readonly #hooks: Record<Hook, ((argument: never) => unknown) | undefined>;
 
-  constructor(request: Request, hooks: RelayHooks<Env>, around: Surroundings<Env>) {
+  constructor(request: Request, hooks: RelayHooks<Env>, host: HostBindings<Env>) {
     super(hooks.fetch && concealingErrors(hooks.fetch));
-    const { env, store } = around;
+    const { env, store } = host;
     const { authenticate, credentials, authorize, audit = consoleAudit(), usage } = hooks;
     this.request = this.message(request);
-    this.exchange = new Exchange(request, around.context?.stopping);
+    this.exchange = new Exchange(request, host.context?.stopping);
     this.#bindings = env as Bindings;
-    this.#around = around;
+    this.#host = host;
     this.#hooks = {
       authenticate: () => authenticate?.(request, env),
       credentials: (who) => credentials?.(who, env),
@@ -73,15 +73,15 @@ export class Runtime<Env extends object = object> extends Io {
   }
 
   get hasDeadline(): boolean {
-    return this.#around.hasDeadline === true;
+    return this.#host.hasDeadline === true;
   }
 
   get canDelegate(): boolean {
-    return this.#around.delegate !== undefined;
+    return this.#host.delegate !== undefined;
   }
 
   delegate(id: number, shard: string, body: string): () => void {
-    return this.send(id, async (signal) => this.#around.delegate?.(shard, { method: "POST", body, signal }));
+    return this.send(id, async (signal) => this.#host.delegate?.(shard, { method: "POST", body, signal }));
   }
 
   variable(name: string): string | undefined {
@@ -102,7 +102,7 @@ export class Runtime<Env extends object = object> extends Io {
   }
 
   untilStopping(id: number): () => void {
-    const stopping = this.#around.context?.stopping;
+    const stopping = this.#host.context?.stopping;
     const settle = () => this.watch(id, Promise.resolve());
     if (stopping?.aborted) settle();
     else stopping?.addEventListener("abort", settle);
@@ -116,7 +116,7 @@ export class Runtime<Env extends object = object> extends Io {
   waitUntil(work: Promise<unknown>): void {
     const settled = work.catch(() => {});
     try {
-      this.#around.context?.waitUntil(settled);
+      this.#host.context?.waitUntil(settled);
     } catch {
       // The request's context is gone, and the work runs on as far as the runtime lets it.
     }

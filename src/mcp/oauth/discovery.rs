@@ -12,7 +12,7 @@ use crate::http::Headers;
 use crate::json::{Object, Raw};
 use crate::mcp::client::Client;
 use crate::mcp::error;
-use crate::mcp::revision::Era;
+use crate::mcp::revision::ProtocolFamily;
 
 const OF_RESOURCE: &str = "server's OAuth metadata";
 const OF_ISSUER: &str = "authorization server's metadata";
@@ -89,7 +89,7 @@ impl Flow {
                 self.host.clone(),
                 self.endpoint.clone(),
                 self.limits,
-                Era::Stateless,
+                ProtocolFamily::Stateless,
             )
             .await?;
             let listed = client.list_tools().await;

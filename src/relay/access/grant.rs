@@ -36,7 +36,7 @@ pub struct Grant {
     /// What the client alone asks for, which no call rule loosens.
     pub own_policy: Policy,
     /// Why this user cannot use an optional server. It then allows no tool.
-    pub lack: Option<Refusal>,
+    pub unavailable_reason: Option<Refusal>,
     /// For a server whose token comes by OAuth.
     connection: Option<Connection>,
 }
@@ -103,7 +103,7 @@ pub async fn for_provider(
 pub async fn for_label(context: &Rc<RequestContext>, label: &str) -> Result<Grant, Refusal> {
     let server = configured(context, label)?;
     let grant = with_credential(context, server, Policy::new(None, &Approval::NEVER)).await?;
-    grant.lack.clone().map_or(Ok(grant), Err)
+    grant.unavailable_reason.clone().map_or(Ok(grant), Err)
 }
 
 fn no_credentials(label: &str) -> Refusal {
@@ -184,7 +184,8 @@ async fn with_credential(
     own_policy: Policy,
 ) -> Result<Grant, Refusal> {
     let (label, policy) = (quoted(&server.server_label), Policy::of(&server).and(&own_policy));
-    let grant = |server| Grant { server, policy, own_policy, lack: None, connection: None };
+    let grant =
+        |server| Grant { server, policy, own_policy, unavailable_reason: None, connection: None };
     let mut who = object! {
         "client": &context.owner.client,
         "user": context.owner.user.as_ref(),
@@ -271,7 +272,7 @@ impl Grant {
         }
         let server = Server { server_label: self.server.server_label, ..Server::default() };
         let policy = Policy { visible: Selection::nothing(), ..self.policy };
-        Ok(Self { server, policy, lack: Some(refusal), ..self })
+        Ok(Self { server, policy, unavailable_reason: Some(refusal), ..self })
     }
 
     /// Where requests to the server go.

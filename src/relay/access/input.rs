@@ -136,14 +136,14 @@ impl<'r> Input<'r> {
             // On an item that is whole in itself, such an id is only dropped.
             let is_foreign = item
                 .record
-                .take_if(|record| !record.maker.is_known_at(&context.config, upstream))
+                .take_if(|record| !record.origin.is_known_at(&context.config, upstream))
                 .is_some();
             let verified = item.verify(input.is_forwarded, &param);
             verified.map_err(
                 |refusal| if is_foreign { Refusal::other_upstream(&param) } else { refusal },
             )?;
         }
-        if matches!(&input.previous, Some(previous) if !previous.record.maker.is_known_at(&context.config, upstream))
+        if matches!(&input.previous, Some(previous) if !previous.record.origin.is_known_at(&context.config, upstream))
         {
             return Err(Refusal::other_upstream("previous_response_id"));
         }

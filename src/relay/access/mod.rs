@@ -3,10 +3,10 @@
 pub mod admission;
 pub mod approvals;
 pub mod caller;
+pub mod command;
 pub mod connections;
 pub mod context;
 pub mod decision;
 pub mod grant;
 pub mod input;
-pub mod order;
 pub mod spending;

@@ -49,7 +49,7 @@ pub async fn create(context: Rc<RequestContext>, body: Buffered) -> Result<Respo
     }
     let request =
         request(&context, upstream, "POST", "/agents/sessions", Some(outgoing.to_text()))?;
-    let used = grants.iter().filter(|grant| grant.lack.is_none());
+    let used = grants.iter().filter(|grant| grant.unavailable_reason.is_none());
     let record = AgentSession {
         upstream: upstream.name.clone(),
         servers: used.map(|grant| grant.label().to_owned()).collect(),

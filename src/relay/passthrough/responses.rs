@@ -39,7 +39,7 @@ pub async fn respond(
     let exchange = async move {
         let context = &own_context;
         let reply = outgoing::send(context, request, claims, Some(&mut reservation)).await?;
-        drop(body.lease);
+        drop(body.memory);
         let recorder = ResponseRecorder::new(context, &upstream, servers, reservation);
         reply_filter::pass(context, reply, expects_stream, recorder).await
     };
@@ -158,7 +158,12 @@ async fn prepare(
         .iter()
         .flat_map(|previous| previous.record.servers.iter().flatten().map(String::as_str));
     let servers: IndexSet<_> = earlier
-        .chain(grants.iter().filter(|grant| grant.lack.is_none()).map(|grant| grant.label()))
+        .chain(
+            grants
+                .iter()
+                .filter(|grant| grant.unavailable_reason.is_none())
+                .map(|grant| grant.label()),
+        )
         .collect();
     Ok(Prepared {
         request: sent,

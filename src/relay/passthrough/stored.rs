@@ -14,7 +14,7 @@ use crate::json::{Raw, object};
 use crate::relay::access::admission::{Admission, Forwarded};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant;
-use crate::relay::state::records::{Maker, Progress, ProviderRun, ResponseRecord};
+use crate::relay::state::records::{ItemOrigin, Progress, ProviderRun, ResponseRecord};
 use crate::relay::upstream::provider;
 use crate::relay::wire::query::{OF_INPUT_ITEMS, OF_RETRIEVAL, Query};
 use crate::relay::wire::refusal::Refusal;
@@ -69,7 +69,7 @@ impl AtProvider {
     /// Returns the provider's error, if its own copy may still be there.
     pub async fn delete(self) -> Result<Option<Response>, Refusal> {
         let mut error = None;
-        if upstream_of(&self.context, &self.record.maker).is_ok() {
+        if upstream_of(&self.context, &self.record.origin).is_ok() {
             if self.record.progress != Progress::Ended && self.record.is_background() {
                 self.send("POST", "/cancel").await?;
             }
@@ -88,14 +88,14 @@ impl AtProvider {
     }
 
     async fn get(&self, suffix: &str, query: &str, usual: &[&str]) -> Result<Response, Refusal> {
-        let upstream = upstream_of(&self.context, &self.record.maker)?;
+        let upstream = upstream_of(&self.context, &self.record.origin)?;
         let query = Admission::new(&self.context, upstream, &Forwarded).query(query, usual)?;
         self.learn_secrets().await?;
         self.send("GET", &format!("{suffix}?{query}")).await
     }
 
     async fn send(&self, method: &str, suffix: &str) -> Result<Response, Refusal> {
-        send(&self.context, &self.record.maker, method, &self.id, suffix).await
+        send(&self.context, &self.record.origin, method, &self.id, suffix).await
     }
 
     /// Granting its servers again is how the relay learns which secrets to keep out of the reply.
@@ -126,15 +126,19 @@ pub async fn cancel_all(context: &RequestContext, runs: Vec<ProviderRun>) {
     let cancelling = stream::iter(runs).for_each_concurrent(
         AT_ONCE,
         async |ProviderRun { response_id, upstream }| {
-            _ = send(context, &Maker::Provider(upstream), "POST", &response_id, "/cancel").await;
+            _ = send(context, &ItemOrigin::Provider(upstream), "POST", &response_id, "/cancel")
+                .await;
         },
     );
     context.within(context.limits().store_timeout_ms, cancelling).await;
 }
 
-fn upstream_of<'c>(context: &'c RequestContext, maker: &Maker) -> Result<&'c Upstream, Refusal> {
+fn upstream_of<'c>(
+    context: &'c RequestContext,
+    origin: &ItemOrigin,
+) -> Result<&'c Upstream, Refusal> {
     let is_its = |upstream: &&Upstream| {
-        upstream.hosted().is_some() && maker.is_known_at(&context.config, upstream)
+        upstream.hosted().is_some() && origin.is_known_at(&context.config, upstream)
     };
     context
         .config
@@ -146,7 +150,7 @@ fn upstream_of<'c>(context: &'c RequestContext, maker: &Maker) -> Result<&'c Ups
 
 async fn send(
     context: &RequestContext,
-    maker: &Maker,
+    origin: &ItemOrigin,
     method: &str,
     id: &str,
     suffix: &str,
@@ -156,7 +160,7 @@ async fn send(
     let path = format!("/responses/{}{suffix}", utf8_percent_encode(id, ESCAPED));
     provider::send(
         context,
-        provider::request(context, upstream_of(context, maker)?, method, &path, None)?,
+        provider::request(context, upstream_of(context, origin)?, method, &path, None)?,
     )
     .await
 }

@@ -1,6 +1,6 @@
 //! `/v1/agents/sessions`, and the paths under it.
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
 use crate::relay::access::admission::pinned_session;
@@ -8,11 +8,11 @@ use crate::relay::passthrough::agents::{Session, create};
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::Incoming;
 
-pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
-    let context = arrival.enter(Route::Agents).await?;
-    let Incoming { method, query, headers, body, .. } = arrival.request;
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let context = incoming.enter(Route::Agents).await?;
+    let Incoming { method, query, headers, body, .. } = incoming.request;
     let find = |id, suffix| Session::find(context.clone(), id, suffix, &query);
-    let segments: Vec<_> = arrival.segments.iter().map(String::as_str).collect();
+    let segments: Vec<_> = incoming.segments.iter().map(String::as_str).collect();
     match (method.as_str(), segments.as_slice()) {
         ("POST", []) => {
             let mut body = context.read_request(&headers, body).await?;

@@ -1,6 +1,6 @@
 //! `POST /v1/responses/compact`.
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use super::responses;
 use crate::http::Response;
 use crate::relay::passthrough;
@@ -8,9 +8,9 @@ use crate::relay::tool_loop::{self, LoopRequest};
 use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::refusal::Refusal;
 
-pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
-    let cache = arrival.isolate.cache.clone();
-    let (context, model, body) = responses::read(arrival).await?;
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let cache = incoming.isolate.cache.clone();
+    let (context, model, body) = responses::read(incoming).await?;
     let upstream = choice::for_model(&context, &model)?;
     match Runner::of(upstream) {
         Runner::Provider(_) => passthrough::responses::compact(&context, upstream, body).await,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use futures_util::future::try_join_all;
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::quoted;
 use crate::config::relay::Route;
 use crate::http::Response;
@@ -17,8 +17,10 @@ use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::body_object;
 
 /// They serve every route, so any of the client's will do.
-async fn enter(arrival: &Arrival) -> Result<Rc<RequestContext>, Refusal> {
-    arrival.enter(arrival.caller.client.routes().first().copied().unwrap_or(Route::Responses)).await
+async fn enter(incoming: &AuthenticatedRequest) -> Result<Rc<RequestContext>, Refusal> {
+    incoming
+        .enter(incoming.caller.client.routes().first().copied().unwrap_or(Route::Responses))
+        .await
 }
 
 fn describe<'a>(label: &'a str, scopes: Option<&'a Scopes>) -> Json<'a> {
@@ -29,8 +31,8 @@ fn describe<'a>(label: &'a str, scopes: Option<&'a Scopes>) -> Json<'a> {
     }
 }
 
-pub async fn list(arrival: Arrival) -> Result<Response, Refusal> {
-    let context = enter(&arrival).await?;
+pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let context = enter(&incoming).await?;
     let servers = context.config.servers.iter();
     let servers = servers.filter(|server| {
         server.oauth.is_some() && context.caller.client.may_use(&server.server_label)
@@ -49,8 +51,8 @@ pub async fn list(arrival: Arrival) -> Result<Response, Refusal> {
     ))
 }
 
-pub async fn change(arrival: Arrival) -> Result<Response, Refusal> {
-    let (context, label) = (enter(&arrival).await?, arrival.segments.concat());
+pub async fn change(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let (context, label) = (enter(&incoming).await?, incoming.segments.concat());
     let server = grant::configured(&context, &label)?;
     if server.oauth.is_none() {
         return Err(Refusal::invalid(
@@ -60,10 +62,11 @@ pub async fn change(arrival: Arrival) -> Result<Response, Refusal> {
     }
     let account = Account::configured(&context, &server)?;
     // A code works once, and a revocation has several steps, so a hang-up stops neither.
-    let reply = match arrival.request.method.as_str() {
+    let reply = match incoming.request.method.as_str() {
         "POST" => object! { "authorization_url": account.begin_login().await? },
         "PUT" => {
-            let body = context.read_request(&arrival.request.headers, arrival.request.body).await?;
+            let body =
+                context.read_request(&incoming.request.headers, incoming.request.body).await?;
             let missing = || {
                 Refusal::invalid(
                     "callback_url",

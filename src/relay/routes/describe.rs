@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::Policy;
 use crate::http::Response;
 use crate::relay::wire::refusal::Refusal;
 
-pub async fn respond(Arrival { isolate, caller, .. }: Arrival) -> Result<Response, Refusal> {
+pub async fn respond(
+    AuthenticatedRequest { isolate, caller, .. }: AuthenticatedRequest,
+) -> Result<Response, Refusal> {
     let (config, client) = (&isolate.config, &caller.client);
     let servers = config.servers.iter().filter(|server| client.may_use(&server.server_label));
     let servers = servers.map(|server| {

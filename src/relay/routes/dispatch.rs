@@ -5,9 +5,9 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use serde_json::json;
 
-use super::isolate::{Arrival, Isolate};
+use super::isolate::{AuthenticatedRequest, Isolate};
 use super::{
-    agents, compact, connections, cors, describe, mcp, models, orders, response_list, responses,
+    agents, commands, compact, connections, cors, describe, mcp, models, response_list, responses,
     stored_response,
 };
 use crate::config::{Diagnostic, Input, read_relay};
@@ -19,30 +19,32 @@ use crate::relay::state::platform::Platform;
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::Incoming;
 
-type Handler = fn(Arrival) -> Task<Result<Response, Refusal>>;
+type Handler = fn(AuthenticatedRequest) -> Task<Result<Response, Refusal>>;
 
 /// Methods, path and handler. `*` stands for one segment, and a final `**` for any number.
 const ROUTES: &[(&[&str], &str, Handler)] = &[
-    (&["GET"], "v1/relay", |arrival| describe::respond(arrival).boxed_local()),
-    (&["POST"], "v1/responses", |arrival| responses::respond(arrival).boxed_local()),
-    (&["POST"], "v1/responses/compact", |arrival| compact::respond(arrival).boxed_local()),
-    (&["GET"], "v1/responses", |arrival| response_list::list(arrival).boxed_local()),
-    (&["DELETE"], "v1/responses", |arrival| response_list::erase(arrival).boxed_local()),
-    (&["GET"], "v1/responses/*", |arrival| stored_response::retrieve(arrival).boxed_local()),
-    (&["DELETE"], "v1/responses/*", |arrival| stored_response::delete(arrival).boxed_local()),
-    (&["GET"], "v1/responses/*/input_items", |arrival| {
-        stored_response::input_items(arrival).boxed_local()
+    (&["GET"], "v1/relay", |incoming| describe::respond(incoming).boxed_local()),
+    (&["POST"], "v1/responses", |incoming| responses::respond(incoming).boxed_local()),
+    (&["POST"], "v1/responses/compact", |incoming| compact::respond(incoming).boxed_local()),
+    (&["GET"], "v1/responses", |incoming| response_list::list(incoming).boxed_local()),
+    (&["DELETE"], "v1/responses", |incoming| response_list::erase(incoming).boxed_local()),
+    (&["GET"], "v1/responses/*", |incoming| stored_response::retrieve(incoming).boxed_local()),
+    (&["DELETE"], "v1/responses/*", |incoming| stored_response::delete(incoming).boxed_local()),
+    (&["GET"], "v1/responses/*/input_items", |incoming| {
+        stored_response::input_items(incoming).boxed_local()
     }),
-    (&["POST"], "v1/responses/*/cancel", |arrival| stored_response::cancel(arrival).boxed_local()),
-    (&["GET"], "v1/connections", |arrival| connections::list(arrival).boxed_local()),
-    (&["POST", "PUT", "DELETE"], "v1/connections/*", |arrival| {
-        connections::change(arrival).boxed_local()
+    (&["POST"], "v1/responses/*/cancel", |incoming| {
+        stored_response::cancel(incoming).boxed_local()
     }),
-    (&["GET"], "v1/models/**", |arrival| models::respond(arrival).boxed_local()),
-    (&["GET", "POST", "DELETE"], "v1/agents/sessions/**", |arrival| {
-        agents::respond(arrival).boxed_local()
+    (&["GET"], "v1/connections", |incoming| connections::list(incoming).boxed_local()),
+    (&["POST", "PUT", "DELETE"], "v1/connections/*", |incoming| {
+        connections::change(incoming).boxed_local()
     }),
-    (&["GET", "POST", "DELETE"], "mcp/*", |arrival| mcp::respond(arrival).boxed_local()),
+    (&["GET"], "v1/models/**", |incoming| models::respond(incoming).boxed_local()),
+    (&["GET", "POST", "DELETE"], "v1/agents/sessions/**", |incoming| {
+        agents::respond(incoming).boxed_local()
+    }),
+    (&["GET", "POST", "DELETE"], "mcp/*", |incoming| mcp::respond(incoming).boxed_local()),
 ];
 
 #[derive(Clone)]
@@ -75,9 +77,9 @@ impl Relay {
     }
 
     /// Carries out an order that [`Platform::delegate`] was given, or the app's own `forget`.
-    pub async fn obey(self, platform: Rc<dyn Platform>, order: Body) -> Response {
+    pub async fn handle_command(self, platform: Rc<dyn Platform>, order: Body) -> Response {
         let hooks = Hooks { platform, timeout_ms: self.0.config.limits.store_timeout_ms };
-        orders::obey(self.0, hooks, order).await.unwrap_or_else(Response::from)
+        commands::handle_command(self.0, hooks, order).await.unwrap_or_else(Response::from)
     }
 
     async fn route(
@@ -104,7 +106,7 @@ impl Relay {
                 "This route does not take that method.",
             ));
         }
-        handler(Arrival { isolate, hooks, caller, request, segments }).await
+        handler(AuthenticatedRequest { isolate, hooks, caller, request, segments }).await
     }
 }
 

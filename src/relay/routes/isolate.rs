@@ -21,7 +21,7 @@ pub struct Isolate {
 }
 
 /// A request whose caller is known.
-pub struct Arrival {
+pub struct AuthenticatedRequest {
     pub isolate: Rc<Isolate>,
     pub hooks: Hooks,
     pub caller: Caller,
@@ -30,7 +30,7 @@ pub struct Arrival {
     pub segments: Vec<String>,
 }
 
-impl Arrival {
+impl AuthenticatedRequest {
     pub async fn enter(&self, route: Route) -> Result<Rc<RequestContext>, Refusal> {
         let Isolate { config, buffers, .. } = &*self.isolate;
         let (hooks, caller) = (self.hooks.clone(), self.caller.clone());

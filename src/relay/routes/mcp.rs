@@ -1,12 +1,12 @@
 //! `/mcp/{label}`.
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
 use crate::relay::passthrough::proxy;
 use crate::relay::wire::refusal::Refusal;
 
-pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
-    let context = arrival.enter(Route::Mcp).await?;
-    proxy::respond(context, &arrival.segments.concat(), arrival.request).await
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let context = incoming.enter(Route::Mcp).await?;
+    proxy::respond(context, &incoming.segments.concat(), incoming.request).await
 }

@@ -1,6 +1,7 @@
 //! A file for each route, which reads the request, chooses a path and replies.
 
 mod agents;
+mod commands;
 mod compact;
 mod connections;
 mod cors;
@@ -9,7 +10,6 @@ mod dispatch;
 mod isolate;
 mod mcp;
 mod models;
-mod orders;
 mod response_list;
 mod responses;
 mod stored_response;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use percent_encoding::percent_decode_str;
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::quoted;
 use crate::config::relay::{Route, Upstream, UpstreamTarget};
 use crate::http::Response;
@@ -19,8 +19,8 @@ struct Model {
     created: u64,
 }
 
-pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
-    let context = arrival.enter(Route::Responses).await?;
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let context = incoming.enter(Route::Responses).await?;
     let (config, client) = (&context.config, &context.caller.client);
     let pinned = client.request.get("model").and_then(|model| model.as_str());
     let configured = pinned.map(|model| vec![model]).or(config.models_for(client));
@@ -47,7 +47,7 @@ pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
         object! { "id": model.id.clone(), "object": "model", "created": model.created, "owned_by": owner }
     };
     // An id may have slashes in it, which some clients encode.
-    let wanted = percent_decode_str(&arrival.segments.join("/")).decode_utf8_lossy().into_owned();
+    let wanted = percent_decode_str(&incoming.segments.join("/")).decode_utf8_lossy().into_owned();
     let body = if wanted.is_empty() {
         object! { "object": "list", "data": Json::list(models.iter().map(describe)) }
     } else {

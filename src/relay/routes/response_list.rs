@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
 use crate::json::object;
@@ -13,8 +13,8 @@ use crate::relay::tool_loop::storage::StoredResponse;
 use crate::relay::wire::query::{Query, page};
 use crate::relay::wire::refusal::Refusal;
 
-async fn enter(arrival: &Arrival) -> Result<Rc<RequestContext>, Refusal> {
-    let context = arrival.enter(Route::Responses).await?;
+async fn enter(incoming: &AuthenticatedRequest) -> Result<Rc<RequestContext>, Refusal> {
+    let context = incoming.enter(Route::Responses).await?;
     if !context.owner.has_user() {
         let message = "Listing and erasing need a `user` from the `authenticate` hook, since everyone who shares a \
                        token shares its responses.";
@@ -23,9 +23,9 @@ async fn enter(arrival: &Arrival) -> Result<Rc<RequestContext>, Refusal> {
     Ok(context)
 }
 
-pub async fn list(arrival: Arrival) -> Result<Response, Refusal> {
-    let context = enter(&arrival).await?;
-    let query = Query::read(&arrival.request.query, &["limit", "after"])?;
+pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let context = enter(&incoming).await?;
+    let query = Query::read(&incoming.request.query, &["limit", "after"])?;
     let limit = query.limit()?;
     let listed = context.store.list(limit + 1, query.get("after")).await?;
     // A page of large responses is cut short, and `has_more` says so.
@@ -37,17 +37,17 @@ pub async fn list(arrival: Arrival) -> Result<Response, Refusal> {
         bytes += entry.bytes;
         ids.push(entry.id.as_str());
     }
-    let mut memory = context.buffers.lease();
+    let mut memory = context.buffers.reserve();
     memory.grow_to(bytes)?;
     let responses = StoredResponse::load_all(&context, &ids).await?;
     let entries = responses.iter().map(|stored| (stored.id.as_str(), stored.to_json()));
     Ok(Response::json(200, page(entries.collect(), listed.len() > ids.len())))
 }
 
-pub async fn erase(arrival: Arrival) -> Result<Response, Refusal> {
-    let context = enter(&arrival).await?;
+pub async fn erase(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let context = enter(&incoming).await?;
     // An SDK that is given an empty id sends this request without it.
-    if !Query::read(&arrival.request.query, &["all"])?.flag("all")? {
+    if !Query::read(&incoming.request.query, &["all"])?.flag("all")? {
         return Err(Refusal::invalid(
             "all",
             "Give a response's id, or `all=true` to erase every response.",

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
 use crate::relay::access::admission::{ResponsesRequest, pinned_response};
@@ -13,9 +13,9 @@ use crate::relay::tool_loop::{self, LoopRequest};
 use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::refusal::Refusal;
 
-pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
-    let cache = arrival.isolate.cache.clone();
-    let (context, model, body) = read(arrival).await?;
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let cache = incoming.isolate.cache.clone();
+    let (context, model, body) = read(incoming).await?;
     let upstream = choice::for_model(&context, &model)?;
     match Runner::of(upstream) {
         Runner::Provider(target) => {
@@ -29,9 +29,11 @@ pub async fn respond(arrival: Arrival) -> Result<Response, Refusal> {
 }
 
 /// With the request's model, and its body with the client's pins set.
-pub async fn read(arrival: Arrival) -> Result<(Rc<RequestContext>, String, Buffered), Refusal> {
-    let context = arrival.enter(Route::Responses).await?;
-    let mut body = context.read_request(&arrival.request.headers, arrival.request.body).await?;
+pub async fn read(
+    incoming: AuthenticatedRequest,
+) -> Result<(Rc<RequestContext>, String, Buffered), Refusal> {
+    let context = incoming.enter(Route::Responses).await?;
+    let mut body = context.read_request(&incoming.request.headers, incoming.request.body).await?;
     body.text = pinned_response(&context.caller.client, body.text)?;
     Ok((context, ResponsesRequest::model_in(&body.text)?.into(), body))
 }

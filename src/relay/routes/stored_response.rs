@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use percent_encoding::percent_decode_str;
 
-use super::isolate::Arrival;
+use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
 use crate::json::object;
+use crate::relay::access::command::{Action, InternalCommand};
 use crate::relay::access::context::RequestContext;
-use crate::relay::access::order::{Action, Order};
 use crate::relay::passthrough::stored::AtProvider;
-use crate::relay::state::records::Maker;
+use crate::relay::state::records::ItemOrigin;
 use crate::relay::tool_loop::storage::{self, StoredResponse};
 use crate::relay::wire::query::{OF_INPUT_ITEMS, OF_RETRIEVAL, Query};
 use crate::relay::wire::refusal::Refusal;
@@ -25,23 +25,23 @@ fn unknown() -> Refusal {
     Refusal::unknown_id("response_id", "response")
 }
 
-async fn find(arrival: &Arrival) -> Result<Found, Refusal> {
-    let context = arrival.enter(Route::Responses).await?;
-    let id = percent_decode_str(&arrival.segments.concat()).decode_utf8_lossy().into_owned();
+async fn find(incoming: &AuthenticatedRequest) -> Result<Found, Refusal> {
+    let context = incoming.enter(Route::Responses).await?;
+    let id = percent_decode_str(&incoming.segments.concat()).decode_utf8_lossy().into_owned();
     Ok(match StoredResponse::load(&context, &id).await?.ok_or_else(unknown)? {
-        stored if stored.record.maker == Maker::Relay => Found::Here(context, stored),
+        stored if stored.record.origin == ItemOrigin::Relay => Found::Here(context, stored),
         StoredResponse { id, record, text, .. } => {
             Found::Elsewhere(AtProvider { context, id, record, text })
         }
     })
 }
 
-pub async fn retrieve(arrival: Arrival) -> Result<Response, Refusal> {
-    let (context, stored) = match find(&arrival).await? {
+pub async fn retrieve(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let (context, stored) = match find(&incoming).await? {
         Found::Here(context, stored) => (context, stored),
-        Found::Elsewhere(response) => return response.retrieve(&arrival.request.query).await,
+        Found::Elsewhere(response) => return response.retrieve(&incoming.request.query).await,
     };
-    let query = Query::read(&arrival.request.query, OF_RETRIEVAL)?;
+    let query = Query::read(&incoming.request.query, OF_RETRIEVAL)?;
     let first_event = query.number("starting_after")?.map_or(0, |last| last + 1);
     if !query.flag("stream")? {
         Ok(Response::json(200, stored.to_json().to_text()))
@@ -52,17 +52,20 @@ pub async fn retrieve(arrival: Arrival) -> Result<Response, Refusal> {
         ))
     } else if stored.is_running() && context.platform.can_delegate() {
         // From a Worker, each look at the log would count as a subrequest.
-        Order { first_event, ..Order::new(&context, Action::Follow, &stored.id) }
-            .delegate(&context)
-            .await
+        InternalCommand {
+            first_event,
+            ..InternalCommand::new(&context, Action::Follow, &stored.id)
+        }
+        .delegate(&context)
+        .await
     } else {
         Ok(storage::follow(context, stored.id, first_event))
     }
 }
 
-pub async fn input_items(arrival: Arrival) -> Result<Response, Refusal> {
-    let query = &arrival.request.query;
-    match find(&arrival).await? {
+pub async fn input_items(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let query = &incoming.request.query;
+    match find(&incoming).await? {
         Found::Here(context, StoredResponse { id, .. }) => {
             storage::input_items(&context, &id, &Query::read(query, OF_INPUT_ITEMS)?).await
         }
@@ -70,8 +73,8 @@ pub async fn input_items(arrival: Arrival) -> Result<Response, Refusal> {
     }
 }
 
-pub async fn cancel(arrival: Arrival) -> Result<Response, Refusal> {
-    match find(&arrival).await? {
+pub async fn cancel(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    match find(&incoming).await? {
         Found::Here(context, stored) => {
             let cancelled = stored.cancel(&context).await?.ok_or_else(unknown)?;
             Ok(Response::json(200, cancelled.to_json().to_text()))
@@ -80,8 +83,8 @@ pub async fn cancel(arrival: Arrival) -> Result<Response, Refusal> {
     }
 }
 
-pub async fn delete(arrival: Arrival) -> Result<Response, Refusal> {
-    let found = find(&arrival).await?;
+pub async fn delete(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+    let found = find(&incoming).await?;
     let deleting = async move {
         let (id, error) = match found {
             Found::Here(context, stored) => {
@@ -98,5 +101,5 @@ pub async fn delete(arrival: Arrival) -> Result<Response, Refusal> {
         Ok(error.unwrap_or_else(deleted))
     };
     // It has several steps, and a hang-up must not leave it half done.
-    arrival.hooks.finish(deleting).await
+    incoming.hooks.finish(deleting).await
 }

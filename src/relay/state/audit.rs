@@ -58,7 +58,7 @@ impl DecidedBy {
     }
 }
 
-pub struct Entry<'a> {
+pub struct AuditEntry<'a> {
     event: Event,
     id: Option<&'a str>,
     server_label: &'a str,
@@ -72,7 +72,7 @@ pub struct Entry<'a> {
     method: Option<&'a str>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> AuditEntry<'a> {
     pub fn call(id: &'a str, call: &'a Call, outcome: Outcome) -> Self {
         Self {
             event: Event::Call,
@@ -132,13 +132,13 @@ pub struct Audit {
 
 impl Audit {
     /// Records what has happened. It is too late for a failing hook to stop it.
-    pub fn note(&self, entry: Entry) {
+    pub fn note(&self, entry: AuditEntry) {
         drop(self.record(entry));
     }
 
     fn record(
         &self,
-        entry: Entry,
+        entry: AuditEntry,
     ) -> impl Future<Output = Result<Option<String>, Refusal>> + use<> {
         let now = self.hooks.platform.now();
         let scrub = |text| self.secrets.scrub_text(text);
@@ -202,7 +202,7 @@ impl OpenCall {
         call: Call,
         callee: Callee,
     ) -> Result<Self, Refusal> {
-        audit.record(Entry::call(id, &call, Outcome::Started).to(callee)).await?;
+        audit.record(AuditEntry::call(id, &call, Outcome::Started).to(callee)).await?;
         let mut open = Self::seen(audit, id, call);
         open.callee = callee;
         Ok(open)
@@ -215,7 +215,7 @@ impl OpenCall {
 
 impl Drop for OpenCall {
     fn drop(&mut self) {
-        let entry = Entry::call(&self.id, &self.call, self.outcome);
+        let entry = AuditEntry::call(&self.id, &self.call, self.outcome);
         self.audit.note(entry.since(Some(self.since)).to(self.callee));
     }
 }

@@ -28,7 +28,7 @@ pub struct Share {
 }
 
 /// Bytes taken from the budget, which return when this is dropped.
-pub struct Lease {
+pub struct MemoryReservation {
     share: Share,
     bytes: usize,
 }
@@ -36,7 +36,7 @@ pub struct Lease {
 /// A body in memory, and its part of the isolate's budget.
 pub struct Buffered {
     pub text: String,
-    pub lease: Lease,
+    pub memory: MemoryReservation,
 }
 
 pub enum BufferError {
@@ -63,8 +63,8 @@ impl Buffers {
 }
 
 impl Share {
-    pub fn lease(&self) -> Lease {
-        Lease { share: self.clone(), bytes: 0 }
+    pub fn reserve(&self) -> MemoryReservation {
+        MemoryReservation { share: self.clone(), bytes: 0 }
     }
 
     /// Only the bytes that have arrived count, or an upload that stalls would hold room for nothing.
@@ -77,21 +77,21 @@ impl Share {
         if declared > max_bytes {
             return Err(BufferError::TooLarge);
         }
-        let (mut lease, mut bytes) = (self.lease(), Vec::new());
+        let (mut memory, mut bytes) = (self.reserve(), Vec::new());
         while let Some(chunk) = body.next().await {
             let chunk = chunk.map_err(BufferError::Broken)?;
             let size = bytes.len() + chunk.len();
             if size > max_bytes {
                 return Err(BufferError::TooLarge);
             }
-            lease.grow_to(size).map_err(BufferError::Refused)?;
+            memory.grow_to(size).map_err(BufferError::Refused)?;
             // The last doubling would overshoot, and wasm memory never shrinks.
             if (size..2 * size).contains(&declared) {
                 bytes.reserve_exact(declared - bytes.len());
             }
             bytes.extend(chunk);
         }
-        Ok(Buffered { text: into_text(bytes), lease })
+        Ok(Buffered { text: into_text(bytes), memory })
     }
 
     /// A party may take three quarters of the room that the others leave, or all of it for one body.
@@ -115,7 +115,7 @@ impl Share {
     }
 }
 
-impl Lease {
+impl MemoryReservation {
     pub fn grow_to(&mut self, bytes: usize) -> Result<(), Refusal> {
         let (total, more) = (self.share.buffers.total, bytes.saturating_sub(self.bytes));
         if bytes > total {
@@ -132,7 +132,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for MemoryReservation {
     fn drop(&mut self) {
         self.share.count(|held| held - self.bytes);
     }

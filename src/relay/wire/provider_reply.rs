@@ -63,13 +63,13 @@ impl Document<'_> {
 }
 
 /// Reads one event, or one reply that is not streamed.
-pub struct Reader {
+pub struct ReplyParser {
     max_items: u32,
     /// A key takes several times the size of its text once it is read and rebuilt.
     keys_left: Cell<usize>,
 }
 
-impl Reader {
+impl ReplyParser {
     pub fn new(max_items: u32) -> Self {
         const KEYS_AN_ITEM: usize = 48;
         let keys = KEYS_AN_ITEM.saturating_mul(max_items.max(1024) as usize);
@@ -166,7 +166,7 @@ impl EventClass {
             || Failure::is_stated(event.get("error"))
         {
             Self::Failure
-        } else if MODEL_TEXT.iter().any(|family| kind.contains(family)) {
+        } else if MODEL_TEXT.iter().any(|response_id| kind.contains(response_id)) {
             Self::ModelText
         } else {
             Self::Other

@@ -1,5 +1,5 @@
 use mcpwire::http::{Headers, Host};
-use mcpwire::mcp::{Era, Error};
+use mcpwire::mcp::{Error, ProtocolFamily};
 use serde_json::json;
 
 use super::server::{Reply, Seen, Server, discovered};
@@ -40,7 +40,10 @@ fn a_stateless_server_that_is_slow_to_start_is_waited_for() {
             "server/discover" => Some(seen.answer(&discovered()).after(20_000)),
             _ => Some(seen.fail(status, -32601, "Method not found")),
         });
-        assert_eq!(server.connect().map(|client| client.era()), Ok(Era::Stateless));
+        assert_eq!(
+            server.connect().map(|client| client.protocol_family()),
+            Ok(ProtocolFamily::Stateless)
+        );
     }
 }
 
@@ -88,8 +91,11 @@ fn a_server_that_has_become_stateless_is_found() {
         "server/discover" => Some(seen.answer(&discovered())),
         _ => Some(seen.fail(400, -32602, "Missing _meta")),
     });
-    let client = server.connect_with(Headers::default(), Era::Handshake).unwrap();
-    assert_eq!((client.era(), client.close().is_none()), (Era::Stateless, true));
+    let client = server.connect_with(Headers::default(), ProtocolFamily::Handshake).unwrap();
+    assert_eq!(
+        (client.protocol_family(), client.close().is_none()),
+        (ProtocolFamily::Stateless, true)
+    );
 }
 
 #[test]

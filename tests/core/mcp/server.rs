@@ -11,7 +11,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use futures_util::{FutureExt, StreamExt, future, stream};
 use mcpwire::http::{Headers, Host, Request, Response, Task};
 use mcpwire::json::Raw;
-use mcpwire::mcp::{CallResult, Client, Endpoint, Era, Error, Limits, Listing, Tool};
+use mcpwire::mcp::{CallResult, Client, Endpoint, Error, Limits, Listing, ProtocolFamily, Tool};
 use serde_json::{Value, json};
 
 pub const URL: &str = "https://crm.test/mcp";
@@ -229,13 +229,17 @@ impl Server {
         }
     }
 
-    pub fn connect_with(self: &Rc<Self>, headers: Headers, likely: Era) -> Result<Client, Error> {
+    pub fn connect_with(
+        self: &Rc<Self>,
+        headers: Headers,
+        likely: ProtocolFamily,
+    ) -> Result<Client, Error> {
         let endpoint = Endpoint { url: URL.into(), headers };
         self.run(Client::connect(self.clone(), endpoint, LIMITS, likely))
     }
 
     pub fn connect(self: &Rc<Self>) -> Result<Client, Error> {
-        self.connect_with(Headers::default(), Era::Stateless)
+        self.connect_with(Headers::default(), ProtocolFamily::Stateless)
     }
 
     pub fn list(self: &Rc<Self>) -> Result<Listing, Error> {

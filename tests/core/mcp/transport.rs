@@ -1,5 +1,5 @@
 use mcpwire::http::{CookieJar, Headers, Request};
-use mcpwire::mcp::{Era, Error, fetch_following_slash};
+use mcpwire::mcp::{Error, ProtocolFamily, fetch_following_slash};
 use serde_json::json;
 
 use super::server::{Reply, Server, URL, pay};
@@ -55,7 +55,7 @@ fn cookies_go_back_beside_the_configured_ones_until_the_session_is_closed() {
             .header("set-cookie", "lbcors=a=b; Secure")
     });
     let configured = Headers::default().with("cookie", "key=k; lb=0");
-    let client = server.connect_with(configured, Era::Handshake).unwrap();
+    let client = server.connect_with(configured, ProtocolFamily::Handshake).unwrap();
     server.run(pay(&client)).unwrap();
     server.run(client.close().unwrap());
     for method in ["tools/call", "DELETE"] {

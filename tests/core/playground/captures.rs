@@ -1,5 +1,5 @@
 use mcpwire::stream::capture::{self, Form};
-use mcpwire::stream::{Limits, Reader};
+use mcpwire::stream::{Limits, StreamReader};
 use serde_json::Value;
 
 const DONE: &str =
@@ -9,7 +9,7 @@ const BEGUN: &str = r#"{"type":"response.created","response":{"id":"r"}}"#;
 /// The HTTP status, the reader's status and its message.
 fn verdict(text: &str) -> (Option<u16>, String) {
     let capture = capture::read(text).unwrap();
-    let mut reader = Reader::new(Limits::default());
+    let mut reader = StreamReader::new(Limits::default());
     reader.open(capture.status.unwrap_or(200));
     reader.push(capture.body.as_bytes(), &mut |_| {});
     reader.end(None);

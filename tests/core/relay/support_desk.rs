@@ -67,7 +67,7 @@ pub fn server(request: &Request) -> Answer {
 }
 
 /// The user's message is a tool's name and its arguments.
-fn obey(request: &Value) -> Answer {
+fn do_as_told(request: &Value) -> Answer {
     let said = messages(request)[0]["content"].as_str().unwrap();
     let (tool, arguments) = said.split_once(' ').unwrap();
     then_report(request, || {
@@ -77,7 +77,11 @@ fn obey(request: &Value) -> Answer {
 
 pub fn desk(more: Value) -> Rc<World> {
     let world = World::new(&config(more), |request| {
-        if request.url.contains("crm.test") { server(request) } else { obey(&body_of(request)) }
+        if request.url.contains("crm.test") {
+            server(request)
+        } else {
+            do_as_told(&body_of(request))
+        }
     });
     log_in(&world, json!({ "customer_id": "cus_7" }));
     world

@@ -441,7 +441,12 @@ impl Platform for World {
     fn delegate(&self, _: &str, order: String) -> Task<Result<Response, String>> {
         self.has_delegated.set(true);
         let order = stream::iter([Ok(order.into_bytes())]).boxed_local();
-        self.relay.clone().unwrap().obey(self.this.upgrade().unwrap(), order).map(Ok).boxed_local()
+        self.relay
+            .clone()
+            .unwrap()
+            .handle_command(self.this.upgrade().unwrap(), order)
+            .map(Ok)
+            .boxed_local()
     }
 
     fn can_delegate(&self) -> bool {

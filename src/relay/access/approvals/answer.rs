@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::claim::Claim;
-use super::life::{Position, Reply, Verdict, judge};
+use super::life::{Position, Reply, Transition, judge};
 use crate::config::quoted;
 use crate::config::relay::{RelayConfig, Upstream};
 use crate::relay::access::connections::leaves_server_out;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
-use crate::relay::state::audit::{Entry, Outcome};
-use crate::relay::state::records::{Approval, ItemRecord, Maker, OpenApproval, Record, Stage};
+use crate::relay::state::audit::{AuditEntry, Outcome};
+use crate::relay::state::records::{Approval, ItemOrigin, ItemRecord, OpenApproval, Record, Stage};
 use crate::relay::wire::item::Call;
 use crate::relay::wire::refusal::Refusal;
 
@@ -20,7 +20,7 @@ pub struct Answer {
     pub id: String,
     reply: Reply,
     position: Position,
-    maker: Maker,
+    origin: ItemOrigin,
     approval: Approval,
     /// The record's text, which the next step must find unchanged.
     stored: String,
@@ -47,11 +47,11 @@ impl Answer {
         let stored = stored.ok_or_else(unknown)?;
         let record = ItemRecord::decode(&stored)?;
         let approval = record.approval().cloned().ok_or_else(unknown)?;
-        Ok(Self { id: id.into(), reply, position, maker: record.maker, approval, stored })
+        Ok(Self { id: id.into(), reply, position, origin: record.origin, approval, stored })
     }
 
     pub fn is_known_at(&self, config: &RelayConfig, upstream: &Upstream) -> bool {
-        self.maker.is_known_at(config, upstream)
+        self.origin.is_known_at(config, upstream)
     }
 
     /// Whether it may be about to let a call to this server run.
@@ -89,14 +89,14 @@ pub async fn take(
         let reopened = Claim::reopen_all(&mut answered.claims).await;
         for (claim, reopened) in answered.claims.iter().zip(reopened) {
             let outcome = if reopened.is_ok() { Outcome::Refused } else { Outcome::Unknown };
-            context.audit.note(Entry::approval(&claim.id, &claim.call, outcome));
+            context.audit.note(AuditEntry::approval(&claim.id, &claim.call, outcome));
         }
         return Err(refusal);
     }
     for claim in &answered.claims {
         let is_approved = claim.stage() == Stage::Approved;
         let outcome = if is_approved { Outcome::Approved } else { Outcome::Denied };
-        context.audit.note(Entry::approval(&claim.id, &claim.call, outcome));
+        context.audit.note(AuditEntry::approval(&claim.id, &claim.call, outcome));
     }
     answered.claims.retain(|claim| claim.stage() != Stage::Expired);
     Ok(answered)
@@ -134,25 +134,25 @@ impl Answered {
             let is_late = context.platform.now() >= expires_at;
             let call = &answer.approval.call;
             let refusal = match judge(stage, is_late, answer.reply, answer.position) {
-                Verdict::Becomes(Stage::Approved) if !is_offered(call, grants) => {
+                Transition::Becomes(Stage::Approved) if !is_offered(call, grants) => {
                     not_offered(call, grants)
                 }
-                Verdict::Becomes(next) => {
+                Transition::Becomes(next) => {
                     steps.push((answer, (next, expires_at)));
                     continue;
                 }
-                Verdict::Stays => {
+                Transition::Stays => {
                     self.stages.insert(answer.id, stage);
                     continue;
                 }
-                Verdict::NeedsAnswer => {
+                Transition::NeedsAnswer => {
                     unanswered.push(answer.id);
                     continue;
                 }
-                Verdict::AlreadyAnswered => already_answered(),
-                Verdict::TooLate => spent("has expired. Deny it, or go on without it"),
+                Transition::AlreadyAnswered => already_answered(),
+                Transition::TooLate => spent("has expired. Deny it, or go on without it"),
             };
-            context.audit.note(Entry::approval(&answer.id, call, Outcome::Refused));
+            context.audit.note(AuditEntry::approval(&answer.id, call, Outcome::Refused));
             return Err(refusal);
         }
         if unanswered.is_empty() {
@@ -172,10 +172,10 @@ impl Answered {
         steps: Vec<(Answer, (Stage, u64))>,
     ) -> Result<Vec<Answer>, Refusal> {
         let (earlier, mut operations) = (self.claims.len(), Vec::new());
-        for (Answer { id, maker, approval, stored, .. }, next) in &steps {
+        for (Answer { id, origin, approval, stored, .. }, next) in &steps {
             operations.push(
                 self.claims
-                    .push_mut(Claim::new(context, id, (maker, approval), *next, stored))
+                    .push_mut(Claim::new(context, id, (origin, approval), *next, stored))
                     .step(),
             );
         }
@@ -201,11 +201,11 @@ fn is_offered(call: &Call, grants: &[Grant]) -> bool {
 }
 
 fn not_offered(Call { server_label, name, .. }: &Call, grants: &[Grant]) -> Refusal {
-    let lack = grants
+    let unavailable_reason = grants
         .iter()
         .find(|grant| grant.label() == server_label)
-        .and_then(|grant| grant.lack.clone());
-    if let Some(refusal) = lack.filter(leaves_server_out) {
+        .and_then(|grant| grant.unavailable_reason.clone());
+    if let Some(refusal) = unavailable_reason.filter(leaves_server_out) {
         return refusal;
     }
     let (name, server) = (quoted(name), quoted(server_label));

@@ -6,9 +6,9 @@ use futures_util::TryFutureExt;
 use futures_util::future::join_all;
 
 use crate::relay::access::context::RequestContext;
-use crate::relay::state::audit::{Entry, Outcome};
+use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::records::{
-    Approval, ApprovalState, ItemDetail, ItemRecord, Maker, Record, Stage,
+    Approval, ApprovalState, ItemDetail, ItemOrigin, ItemRecord, Record, Stage,
 };
 use crate::relay::state::store::{Found, Operation};
 use crate::relay::wire::item::Call;
@@ -20,7 +20,7 @@ pub struct Claim {
     pub call: Call,
     /// The digest of the definition that its tool had when it was asked for.
     pub definition: Option<String>,
-    maker: Maker,
+    origin: ItemOrigin,
     state: ApprovalState,
     /// The record's text before this step, until the store confirms the step.
     unconfirmed: Option<String>,
@@ -32,7 +32,7 @@ impl Claim {
     pub(super) fn new(
         context: &Rc<RequestContext>,
         id: &str,
-        (maker, approval): (&Maker, &Approval),
+        (origin, approval): (&ItemOrigin, &Approval),
         (stage, expires_at): (Stage, u64),
         stored: &str,
     ) -> Self {
@@ -41,7 +41,7 @@ impl Claim {
             id: id.into(),
             call: approval.call.clone(),
             definition: approval.definition.clone(),
-            maker: maker.clone(),
+            origin: origin.clone(),
             state: ApprovalState { stage, expires_at, mark: context.platform.random_id() },
             unconfirmed: Some(stored.into()),
             // An expiry is true whatever becomes of the request that noticed it.
@@ -116,7 +116,7 @@ impl Claim {
     fn record_with(&self, state: ApprovalState) -> ItemRecord {
         let (call, definition) = (self.call.clone(), self.definition.clone());
         let approval = Approval { call, definition, state: Some(state) };
-        ItemRecord::of(&self.maker, ItemDetail::Approval(approval))
+        ItemRecord::of(&self.origin, ItemDetail::Approval(approval))
     }
 }
 
@@ -126,11 +126,9 @@ impl Drop for Claim {
             let (reopening, audit) = (self.reopen(), self.context.audit.clone());
             let (id, call) = (self.id.clone(), self.call.clone());
             // If this fails the approval may stay spent, which is the safe side.
-            drop(self.context.hooks.finish(
-                reopening.inspect_err(move |_| {
-                    audit.note(Entry::approval(&id, &call, Outcome::Unknown))
-                }),
-            ));
+            drop(self.context.hooks.finish(reopening.inspect_err(move |_| {
+                audit.note(AuditEntry::approval(&id, &call, Outcome::Unknown))
+            })));
         }
     }
 }

@@ -35,7 +35,7 @@ pub enum Position {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
+pub enum Transition {
     Becomes(Stage),
     /// Nothing changes and nothing runs, and the request goes on.
     Stays,
@@ -44,21 +44,23 @@ pub enum Verdict {
     NeedsAnswer,
 }
 
-pub fn judge(stage: Stage, is_late: bool, reply: Reply, position: Position) -> Verdict {
+pub fn judge(stage: Stage, is_late: bool, reply: Reply, position: Position) -> Transition {
     use Stage::{Approved, Denied, Expired, Requested};
     match (stage, is_late, reply, position) {
-        (_, _, _, Position::BeforeItsCall) => Verdict::Stays,
+        (_, _, _, Position::BeforeItsCall) => Transition::Stays,
 
-        (Requested, false, Reply::Approve, _) => Verdict::Becomes(Approved),
-        (Requested, false, Reply::Deny, _) => Verdict::Becomes(Denied),
-        (Requested, false, Reply::Silence, _) => Verdict::NeedsAnswer,
+        (Requested, false, Reply::Approve, _) => Transition::Becomes(Approved),
+        (Requested, false, Reply::Deny, _) => Transition::Becomes(Denied),
+        (Requested, false, Reply::Silence, _) => Transition::NeedsAnswer,
 
-        (Requested | Expired, true, Reply::Approve, Position::Last) => Verdict::TooLate,
-        (Requested, true, _, _) => Verdict::Becomes(Expired),
+        (Requested | Expired, true, Reply::Approve, Position::Last) => Transition::TooLate,
+        (Requested, true, _, _) => Transition::Becomes(Expired),
 
-        (_, _, Reply::Silence, _) | (_, _, _, Position::Followed) => Verdict::Stays,
+        (_, _, Reply::Silence, _) | (_, _, _, Position::Followed) => Transition::Stays,
         // If an answer was lost on its way, the provider still waits for one.
-        (Expired, _, Reply::Deny, _) | (Approved | Denied, true, Reply::Deny, _) => Verdict::Stays,
-        _ => Verdict::AlreadyAnswered,
+        (Expired, _, Reply::Deny, _) | (Approved | Denied, true, Reply::Deny, _) => {
+            Transition::Stays
+        }
+        _ => Transition::AlreadyAnswered,
     }
 }

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use crate::relay::access::context::RequestContext;
-use crate::relay::state::audit::{DecidedBy, Entry, Outcome};
-use crate::relay::state::records::{Approval, ApprovalState, ItemDetail, ItemRecord, Maker, Stage};
+use crate::relay::state::audit::{AuditEntry, DecidedBy, Outcome};
+use crate::relay::state::records::{
+    Approval, ApprovalState, ItemDetail, ItemOrigin, ItemRecord, Stage,
+};
 use crate::relay::state::store::{Operation, Store};
 use crate::relay::wire::item::Call;
 use crate::relay::wire::refusal::Refusal;
@@ -30,7 +32,7 @@ impl From<(String, Call)> for ApprovalRequest {
 pub async fn open(
     context: &Rc<RequestContext>,
     store: &Store,
-    maker: &Maker,
+    origin: &ItemOrigin,
     requests: Vec<ApprovalRequest>,
 ) -> Result<(), Refusal> {
     if requests.is_empty() {
@@ -45,7 +47,7 @@ pub async fn open(
     let steps = requests.iter().map(|ApprovalRequest { id, call, definition, .. }| {
         let (call, definition, state) = (call.clone(), definition.clone(), Some(state.clone()));
         let detail = ItemDetail::Approval(Approval { call, definition, state });
-        Operation::put_new(id, &ItemRecord::of(maker, detail))
+        Operation::put_new(id, &ItemRecord::of(origin, detail))
     });
     let (stepping, audit) = (store.run(steps.collect()), context.audit.clone());
     let auditing = async move {
@@ -56,7 +58,7 @@ pub async fn open(
                 Ok(_) => Outcome::Requested,
                 Err(_) => Outcome::Unknown,
             };
-            audit.note(Entry::approval(id, call, outcome).by(*by));
+            audit.note(AuditEntry::approval(id, call, outcome).by(*by));
         }
         found.map(drop)
     };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::refusals::{connection_required, of_oauth};
-use super::vault::{Entry, Secret, Vault};
+use super::vault::{Secret, Vault, VaultRow};
 use crate::config::Server;
 use crate::mcp::oauth::{Challenge, Error, Flow, Issuer, Scopes, Tokens};
 use crate::relay::access::context::RequestContext;
@@ -90,7 +90,7 @@ impl Account {
     }
 
     /// What was stored for another URL, issuer or client is not for this server, and reads as nothing.
-    pub(super) async fn load(&self) -> Result<Entry<Authorization>, Refusal> {
+    pub(super) async fn load(&self) -> Result<VaultRow<Authorization>, Refusal> {
         let mut entry = self.vault.read::<Authorization>(&self.id).await?;
         let is_for_server = |held: &Authorization| {
             held.server_url == self.flow.server_url() && self.flow.may_use(&held.issuer)
@@ -130,7 +130,7 @@ impl Account {
     }
 
     pub(super) async fn would_ask_for_more(&self, wanted: &Scopes) -> bool {
-        let Ok(Entry { value: Some(held), .. }) = self.load().await else { return true };
+        let Ok(VaultRow { value: Some(held), .. }) = self.load().await else { return true };
         wanted.iter().any(|scope| !held.asked.has(scope) && !held.tokens.scopes.has(scope))
     }
 
@@ -165,7 +165,7 @@ impl Account {
     }
 
     /// Says why the user must connect.
-    pub(super) fn unconnected(&self, entry: &Entry<Authorization>) -> Refusal {
+    pub(super) fn unconnected(&self, entry: &VaultRow<Authorization>) -> Refusal {
         let cause = match &entry.value {
             _ if !self.may_connect => "needs a user's own account, and this caller has no `user`",
             _ if entry.is_unreadable() => {

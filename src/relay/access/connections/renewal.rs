@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::account::{Account, Authorization};
 use super::clients::Doubted;
-use super::vault::Entry;
+use super::vault::VaultRow;
 use crate::mcp::oauth::{Error, Tokens};
 use crate::relay::state::records::{Record, Sealed};
 use crate::relay::wire::refusal::Refusal;
@@ -91,7 +91,7 @@ impl Account {
     /// None if the row must be read again: another request changed it first, or the grant has ended.
     async fn renew(
         self: Rc<Self>,
-        entry: Entry<Authorization>,
+        entry: VaultRow<Authorization>,
         still_works: bool,
     ) -> Result<Option<Tokens>, Refusal> {
         let platform = &self.context.platform;
@@ -183,7 +183,7 @@ impl Account {
 
     /// Notes that the server will not take these tokens, unless they have been replaced or are about to be.
     pub(super) async fn set_aside(&self, refused: &Tokens) -> Result<(), Refusal> {
-        let Entry { value, record, stored, .. } = self.load().await?;
+        let VaultRow { value, record, stored, .. } = self.load().await?;
         if let Some(held) = value.filter(|held| held.tokens == *refused && record.lock.is_none()) {
             let refused_at = held.refused_at.or(Some(self.context.platform.now()));
             let record = self.vault.seal(&self.id, &Authorization { refused_at, ..held })?;
@@ -193,7 +193,10 @@ impl Account {
     }
 
     /// If this fails, the next use tries again.
-    async fn rotate_key(&self, Entry { value, record, has_old_key, stored }: Entry<Authorization>) {
+    async fn rotate_key(
+        &self,
+        VaultRow { value, record, has_old_key, stored }: VaultRow<Authorization>,
+    ) {
         let held = value.filter(|_| has_old_key && record.lock.is_none());
         if let Some(Ok(record)) = held.map(|held| self.vault.seal(&self.id, &held)) {
             _ = self.vault.swap::<Authorization>(&self.id, stored, &record).await;

@@ -36,7 +36,7 @@ pub struct Vault {
 }
 
 /// A row as it was read.
-pub struct Entry<T> {
+pub struct VaultRow<T> {
     /// None if there is no row, or no key opens it.
     pub value: Option<T>,
     pub record: Sealed,
@@ -45,7 +45,7 @@ pub struct Entry<T> {
     pub stored: Option<String>,
 }
 
-impl<T> Entry<T> {
+impl<T> VaultRow<T> {
     pub fn is_unreadable(&self) -> bool {
         self.value.is_none() && !self.record.text.is_empty()
     }
@@ -70,7 +70,7 @@ impl Vault {
         })
     }
 
-    pub async fn read<T: Secret>(&self, id: &str) -> Result<Entry<T>, Refusal> {
+    pub async fn read<T: Secret>(&self, id: &str) -> Result<VaultRow<T>, Refusal> {
         self.entry(id, Operation::Get(Key::named(T::TABLE, id))).await
     }
 
@@ -115,7 +115,7 @@ impl Vault {
         Ok(Sealed { text: STANDARD.encode(sealed), lock: None })
     }
 
-    async fn entry<T: Secret>(&self, id: &str, read: Operation) -> Result<Entry<T>, Refusal> {
+    async fn entry<T: Secret>(&self, id: &str, read: Operation) -> Result<VaultRow<T>, Refusal> {
         let stored = self.store.run(vec![read]).await?.pop().flatten();
         let record = stored.as_deref().map(Sealed::decode).transpose()?.unwrap_or_default();
         let (bytes, aad) =
@@ -128,7 +128,7 @@ impl Vault {
         });
         let has_old_key = opened.as_ref().is_some_and(|(age, _)| *age > 0);
         let value = opened.and_then(|(_, json)| serde_json::from_slice(&json).ok());
-        Ok(Entry { value, record, has_old_key, stored })
+        Ok(VaultRow { value, record, has_old_key, stored })
     }
 
     fn row<T: Secret>(&self, record: &Sealed) -> Row {

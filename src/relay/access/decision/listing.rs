@@ -6,7 +6,7 @@ use crate::config::{Access, Drift, Policy};
 use crate::mcp::Tool;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
-use crate::relay::state::audit::{Entry, Outcome};
+use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::platform::Hook;
 
 /// Whether a call must be decided by what the server lists now, as its name is too little.
@@ -33,7 +33,7 @@ pub fn is_visible(context: &RequestContext, grant: &Grant, tool: &Tool) -> bool 
         Some(Some(Drift::New)) => Outcome::New,
         Some(Some(Drift::Changed)) | None => Outcome::Changed,
     };
-    context.audit.note(Entry::drift(grant.label(), &tool.name, outcome));
+    context.audit.note(AuditEntry::drift(grant.label(), &tool.name, outcome));
     false
 }
 

@@ -14,7 +14,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
 use crate::relay::access::grant::{self, Grant};
 use crate::relay::passthrough::pump::{greet, pump};
-use crate::relay::state::audit::{Callee, Entry, OpenCall, Outcome};
+use crate::relay::state::audit::{AuditEntry, Callee, OpenCall, Outcome};
 use crate::relay::state::platform::Hook;
 use crate::relay::upstream::provider;
 use crate::relay::wire::item::Call;
@@ -100,7 +100,7 @@ impl Proxy {
         let Decision { verdict, arguments, by } = self.decide(asked).await?;
         let (call, audit) = (self.call(&asked.name, arguments), &self.context.audit);
         if let Verdict::Refused(reason) = verdict {
-            audit.note(Entry::call(id.text(), &call, Outcome::Refused).by(by));
+            audit.note(AuditEntry::call(id.text(), &call, Outcome::Refused).by(by));
             let text = reason.message().unwrap_or_else(|| {
                 format!("The tool {} is not available through this relay.", quoted(&asked.name))
             });
@@ -115,7 +115,7 @@ impl Proxy {
             (message.id().text(), &self.context.audit, methods::subjects(message));
         let call = || self.call(&message.method, message.params().text().into());
         if let Some((code, text)) = self.method_refusal(message, &subjects).await? {
-            audit.note(Entry::call(id, &call(), Outcome::Refused).to(Callee::Method));
+            audit.note(AuditEntry::call(id, &call(), Outcome::Refused).to(Callee::Method));
             return Ok(Admitted::Refused(code, text));
         }
         let gives_data =

@@ -11,7 +11,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision;
 use crate::relay::access::grant::Grant;
 use crate::relay::passthrough::pump::{Filter, write_block};
-use crate::relay::state::audit::{Entry, OpenCall, Outcome};
+use crate::relay::state::audit::{AuditEntry, OpenCall, Outcome};
 use crate::relay::state::store::Operation;
 use crate::relay::upstream::provider;
 use crate::relay::wire::refusal::Refusal;
@@ -219,7 +219,7 @@ impl Replies {
                 Outcome::Completed
             });
         } else if method == "tools/list" {
-            let entry = Entry::listing(None, self.grant.label(), has_failed);
+            let entry = AuditEntry::listing(None, self.grant.label(), has_failed);
             self.context.audit.note(entry.since(Some(self.since)));
         }
     }

@@ -10,7 +10,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::pump::{Filter, pump, write_block};
 use crate::relay::upstream::provider;
 use crate::relay::wire::event::write_error;
-use crate::relay::wire::provider_reply::{Progress, Reader, unreadable};
+use crate::relay::wire::provider_reply::{Progress, ReplyParser, unreadable};
 use crate::relay::wire::refusal::Refusal;
 use crate::stream::Failure;
 use crate::stream::sse::{self, Event};
@@ -67,7 +67,7 @@ impl<R: Recorder> ReplyFilter<R> {
         let value = Raw::parse(body).map_err(|_| {
             provider::failed("The upstream's reply is neither JSON nor an event stream.")
         })?;
-        let document = Reader::new(self.context.limits().max_items).document(value)?;
+        let document = ReplyParser::new(self.context.limits().max_items).document(value)?;
         let is_answer = ["id", "data", "output"].iter().any(|key| document.fields.has(key));
         // An SDK that asked for a stream would read this as one that had no events.
         if expects_stream || (!is_answer && status == 200) {
@@ -100,7 +100,7 @@ impl<R: Recorder> ReplyFilter<R> {
             Ok(value) => value,
             Err(error) => return Err(unreadable(&error.into())),
         };
-        let event = Reader::new(self.context.limits().max_items).event(name, value)?;
+        let event = ReplyParser::new(self.context.limits().max_items).event(name, value)?;
         self.recorder.event(&event)?;
         if let Some(last) = event.fields.get("sequence_number").u64() {
             self.next_sequence_number = last.saturating_add(1);

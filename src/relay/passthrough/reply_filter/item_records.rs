@@ -1,14 +1,14 @@
 //! What is stored of a provider's item.
 
 use crate::json::{Object, Raw};
-use crate::relay::state::records::{ItemDetail, ItemRecord, Maker};
+use crate::relay::state::records::{ItemDetail, ItemOrigin, ItemRecord};
 use crate::relay::state::store::{Operation, digest};
 use crate::relay::wire::item::{Item, ItemKind};
 
 /// The write that makes an id its owner's, with what a later request is checked against.
 /// None if the id `is_known` and there is nothing to add.
 pub fn item_write(
-    maker: &Maker,
+    origin: &ItemOrigin,
     id: &str,
     item: &Item,
     (is_known, is_done): (bool, bool),
@@ -26,9 +26,9 @@ pub fn item_write(
         _ => None,
     };
     match detail {
-        Some(detail) => Some(Operation::put(id, &ItemRecord::of(maker, detail))),
+        Some(detail) => Some(Operation::put(id, &ItemRecord::of(origin, detail))),
         None => {
-            (!is_known).then(|| Operation::put_new(id, &ItemRecord::of(maker, ItemDetail::None)))
+            (!is_known).then(|| Operation::put_new(id, &ItemRecord::of(origin, ItemDetail::None)))
         }
     }
 }

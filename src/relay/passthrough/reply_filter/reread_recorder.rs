@@ -9,7 +9,7 @@ use super::item_records::item_write;
 use super::recorder::{Recorder, outcome_of};
 use crate::relay::access::approvals::{self, ApprovalRequest};
 use crate::relay::access::context::RequestContext;
-use crate::relay::state::audit::{Entry, Outcome};
+use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::records::{self, ProviderRun, ResponseRecord};
 use crate::relay::state::store::{Key, Operation};
 use crate::relay::wire::item::{Call, Item, ItemKind};
@@ -50,7 +50,7 @@ impl RereadRecorder {
         };
         if item.kind != ItemKind::McpApprovalRequest {
             self.writes.extend(item_write(
-                &record.maker,
+                &record.origin,
                 &id,
                 item,
                 (false, is_done),
@@ -104,7 +104,7 @@ impl Recorder for RereadRecorder {
         let Some((record, _)) = &self.open else { return Ok(()) };
         let store = self.context.store.of_response(&self.id);
         let requests = std::mem::take(&mut self.approval_requests);
-        let opening = approvals::open(&self.context, &store, &record.maker, requests);
+        let opening = approvals::open(&self.context, &store, &record.origin, requests);
         let (stored, opened) = join(store.run(std::mem::take(&mut self.writes)), opening).await;
         stored.and(opened)?;
         // Last, since no later read would make up for a write that failed.
@@ -123,8 +123,12 @@ impl Recorder for RereadRecorder {
             let is_first = closing.await?.pop().flatten() == Some(before);
             for (kind, id, call, outcome) in unaudited.iter().filter(|_| is_first) {
                 audit.note(match kind {
-                    ItemKind::McpCall => Entry::call(id, call, *outcome),
-                    _ => Entry::listing(Some(id), &call.server_label, *outcome == Outcome::Failed),
+                    ItemKind::McpCall => AuditEntry::call(id, call, *outcome),
+                    _ => AuditEntry::listing(
+                        Some(id),
+                        &call.server_label,
+                        *outcome == Outcome::Failed,
+                    ),
                 });
             }
             Ok(())

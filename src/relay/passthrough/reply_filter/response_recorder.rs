@@ -12,8 +12,8 @@ use crate::json::object;
 use crate::relay::access::approvals::{self, ApprovalRequest};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::spending::{Estimate, Reservation};
-use crate::relay::state::audit::{Entry, OpenCall, Outcome};
-use crate::relay::state::records::{self, Maker, ProviderRun, Record, ResponseRecord};
+use crate::relay::state::audit::{AuditEntry, OpenCall, Outcome};
+use crate::relay::state::records::{self, ItemOrigin, ProviderRun, Record, ResponseRecord};
 use crate::relay::state::secrets::Secrets;
 use crate::relay::state::store::{Key, Operation, Store, digest, next_order};
 use crate::relay::wire::item::{Call, Item, ItemKind};
@@ -59,7 +59,7 @@ impl ResponseRecorder {
             seen: HashMap::new(),
             response_id: None,
             response: ResponseRecord {
-                maker: Maker::at(upstream),
+                origin: ItemOrigin::at(upstream),
                 servers: Some(servers),
                 credentials: context.secrets.fingerprints(),
                 tokens: context.meter.has_budget().then(|| reservation.estimate().total()),
@@ -115,7 +115,7 @@ impl ResponseRecorder {
             self.response.order = is_listed.then(|| next_order(self.context.platform.now()));
             if self.response.is_background() && !is_final {
                 self.response.progress = records::Progress::Open;
-                let upstream = self.response.maker.upstream();
+                let upstream = self.response.origin.upstream();
                 self.writes.push(Operation::put(
                     &id,
                     &ProviderRun { response_id: id.to_string(), upstream },
@@ -193,7 +193,7 @@ impl ResponseRecorder {
         if !id.is_empty() {
             let max_items = self.context.limits().max_items;
             self.writes.extend(item_write(
-                &self.response.maker,
+                &self.response.origin,
                 &id,
                 item,
                 (!is_new, is_done),
@@ -230,7 +230,7 @@ impl ResponseRecorder {
             return;
         }
         let (id, label) = (item.fields.string("id"), item.fields.string("server_label"));
-        let entry = Entry::listing(Some(&id), &label, outcome_of(item) == Outcome::Failed);
+        let entry = AuditEntry::listing(Some(&id), &label, outcome_of(item) == Outcome::Failed);
         self.context.audit.note(entry.since(self.listings_began.remove(&key)));
         self.audited.push(key);
     }
@@ -263,7 +263,7 @@ impl Recorder for ResponseRecorder {
         }
         let store = self.store();
         let storing = store.run(std::mem::take(&mut self.writes));
-        let opening = approvals::open(&self.context, &store, &self.response.maker, requests);
+        let opening = approvals::open(&self.context, &store, &self.response.origin, requests);
         let closing =
             OptionFuture::from(self.status.take().map(|status| self.context.meter.close(&status)));
         let (stored, opened, _) = join3(storing, opening, closing).await;

@@ -14,8 +14,8 @@ use crate::json::Raw;
 use crate::relay::access::approvals::{self, ApprovalRequest};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::spending::{Estimate, Reservation, Spender};
-use crate::relay::state::audit::{Entry, Outcome};
-use crate::relay::state::records::{AgentSession, Maker, Noted, Record};
+use crate::relay::state::audit::{AuditEntry, Outcome};
+use crate::relay::state::records::{AgentSession, ItemOrigin, Noted, Record};
 use crate::relay::state::store::{Operation, digest};
 use crate::relay::wire::item::{Call, Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, ProviderEvent};
@@ -23,7 +23,7 @@ use crate::relay::wire::refusal::Refusal;
 
 pub struct SessionRecorder {
     context: Rc<RequestContext>,
-    maker: Maker,
+    origin: ItemOrigin,
     session: AgentSession,
     spender: Spender,
     /// None until the reply to a request that creates the session has shown it.
@@ -56,7 +56,7 @@ impl SessionRecorder {
     ) -> Self {
         Self {
             context: context.clone(),
-            maker: Maker::at(upstream),
+            origin: ItemOrigin::at(upstream),
             spender: Spender { upstream: upstream.name().into(), model: session.model.clone() },
             session,
             id,
@@ -94,7 +94,7 @@ impl SessionRecorder {
             }
             ItemKind::McpListTools => {
                 let has_failed = outcome_of(item) == Outcome::Failed;
-                let entry = Entry::listing(Some(&id), &call.server_label, has_failed);
+                let entry = AuditEntry::listing(Some(&id), &call.server_label, has_failed);
                 self.context.audit.note(entry.since(self.began.remove(&id)));
             }
             _ => {}
@@ -108,7 +108,7 @@ impl SessionRecorder {
         let claims = calls.iter().map(|seen| Operation::put_new(&seen.id, &*audited));
         let writes: Vec<_> = claims.chain(self.writes.drain(..)).collect();
         if writes.is_empty() {
-            return approvals::open(&self.context, &self.context.store, &self.maker, requests)
+            return approvals::open(&self.context, &self.context.store, &self.origin, requests)
                 .await;
         }
         let own = audited.encode();
@@ -121,14 +121,14 @@ impl SessionRecorder {
                     .as_ref()
                     .is_ok_and(|found| found[index].as_ref().is_some_and(|earlier| *earlier != own))
                 {
-                    audit.note(Entry::call(id, call, *outcome).since(*since));
+                    audit.note(AuditEntry::call(id, call, *outcome).since(*since));
                 }
             }
             found.map(drop)
         });
         let (stored, opened) = join(
             auditing,
-            approvals::open(&self.context, &self.context.store, &self.maker, requests),
+            approvals::open(&self.context, &self.context.store, &self.origin, requests),
         )
         .await;
         stored.and(opened)

@@ -1,13 +1,13 @@
 //! The records under an item's id.
 
-use super::maker::Maker;
+use super::origin::ItemOrigin;
 use super::record::{Kind, Record, json_text};
 use crate::json::{Fields, Json, Raw, object};
 use crate::mcp::Tool;
 use crate::relay::wire::item::{Call, ItemKind};
 
 pub struct ItemRecord {
-    pub maker: Maker,
+    pub origin: ItemOrigin,
     /// The tool loop's item, as JSON text.
     pub content: Option<String>,
     pub detail: ItemDetail,
@@ -83,8 +83,8 @@ impl ApprovalState {
 }
 
 impl ItemRecord {
-    pub fn of(maker: &Maker, detail: ItemDetail) -> Self {
-        Self { maker: maker.clone(), content: None, detail }
+    pub fn of(origin: &ItemOrigin, detail: ItemDetail) -> Self {
+        Self { origin: origin.clone(), content: None, detail }
     }
 
     /// The item as a conversation has it. None if only its id is kept.
@@ -128,7 +128,11 @@ impl Record for ItemRecord {
         } else {
             ItemDetail::None
         };
-        Some(Self { maker: Maker::read(fields), content: json_text(fields.get("content")), detail })
+        Some(Self {
+            origin: ItemOrigin::read(fields),
+            content: json_text(fields.get("content")),
+            detail,
+        })
     }
 
     fn write(&self) -> Json<'_> {
@@ -146,7 +150,7 @@ impl Record for ItemRecord {
                 object! { "listing": vec![server_label.into(), tools], "stale_at": *stale_at }
             }
         };
-        self.maker.sign(detail.with("content", self.content.as_ref().map(Json::trusted)))
+        self.origin.sign(detail.with("content", self.content.as_ref().map(Json::trusted)))
     }
 
     fn label(&self) -> Option<(Kind, Option<u64>)> {

@@ -4,7 +4,7 @@
 
 mod connection;
 mod item;
-mod maker;
+mod origin;
 mod record;
 mod response;
 mod run;
@@ -15,7 +15,7 @@ pub use item::{
     Approval, ApprovalState, ItemDetail, ItemRecord, ModelState, Noted, OpenApproval, Stage,
     StoredListing,
 };
-pub use maker::Maker;
+pub use origin::ItemOrigin;
 pub use record::{Kind, Record, Tombstone};
 pub use response::{Content, Progress, ResponseRecord};
 pub use run::{Events, ProviderRun, RunLease, Slot};

@@ -1,6 +1,6 @@
 //! A response, and what it adds to its conversation.
 
-use super::maker::Maker;
+use super::origin::ItemOrigin;
 use super::record::{Kind, Record, json_text, strings};
 use crate::json::{Fields, Json, Raw, object};
 
@@ -16,7 +16,7 @@ pub enum Progress {
 
 #[derive(Clone, Default)]
 pub struct ResponseRecord {
-    pub maker: Maker,
+    pub origin: ItemOrigin,
     /// Its fields without its output, as a JSON object. Of a provider's response, only those that a list shows.
     pub shown: Option<String>,
     /// Its place in its owner's list, if it is listed.
@@ -54,7 +54,7 @@ impl Record for ResponseRecord {
 
     fn read(fields: &Fields) -> Option<Self> {
         Some(Self {
-            maker: Maker::read(fields),
+            origin: ItemOrigin::read(fields),
             shown: json_text(fields.get("shown")),
             order: fields.get("order").u64(),
             progress: match fields.get("progress").str().as_deref() {
@@ -74,7 +74,7 @@ impl Record for ResponseRecord {
     }
 
     fn write(&self) -> Json<'_> {
-        self.maker.sign(object! {
+        self.origin.sign(object! {
             "shown": self.shown.as_ref().map(Json::trusted),
             "order": self.order,
             "progress": match self.progress {
@@ -97,7 +97,7 @@ impl Record for ResponseRecord {
 
     fn parent(&self) -> Option<String> {
         let previous = self.field("previous_response_id").str().map(String::from);
-        previous.filter(|_| self.maker == Maker::Relay)
+        previous.filter(|_| self.origin == ItemOrigin::Relay)
     }
 }
 

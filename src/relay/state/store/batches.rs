@@ -41,14 +41,14 @@ pub struct Store {
     /// When the request began. An erasure after that discards its writes.
     since: u64,
     /// The response that its writes belong to.
-    family: Option<String>,
+    response_id: Option<String>,
     needs_lease: bool,
 }
 
 impl Store {
     pub fn new(hooks: Hooks, owner: &Owner, limits: Limits, buffers: Share) -> Self {
         let (owner, since) = (digest(&owner.key()), hooks.platform.now());
-        Self { hooks, owner, limits, buffers, since, family: None, needs_lease: false }
+        Self { hooks, owner, limits, buffers, since, response_id: None, needs_lease: false }
     }
 
     #[must_use]
@@ -59,7 +59,7 @@ impl Store {
     /// A store whose writes are erased with this response, and are discarded once it has been.
     #[must_use]
     pub fn of_response(&self, id: &str) -> Self {
-        Self { family: Some(id.into()), ..self.clone() }
+        Self { response_id: Some(id.into()), ..self.clone() }
     }
 
     /// Its writes are also discarded once the response's [`RunLease`] is gone.
@@ -88,8 +88,8 @@ impl Store {
         if bytes > self.limits.max_body_bytes as usize {
             return Err(Refusal::conversation_too_large(self.limits.max_body_bytes));
         }
-        let mut lease = self.buffers.lease();
-        lease.grow_to(bytes)?;
+        let mut memory = self.buffers.reserve();
+        memory.grow_to(bytes)?;
         let present = keys.into_iter().zip(&sizes).filter(|(_, size)| size.is_some());
         let mut found =
             self.run(present.map(|(key, _)| Operation::Use(key)).collect()).await?.into_iter();
@@ -202,17 +202,18 @@ impl Store {
                 "The response lost touch with the relay's store, and was given up.",
             )
         };
-        let unless = |family, since: Json<'static>| {
+        let unless = |response_id, since: Json<'static>| {
             (
-                object! { "action": "unless", "key": self.marker(shard, family), "since": since },
+                object! { "action": "unless", "key": self.marker(shard, response_id), "since": since },
                 erased,
             )
         };
         let mut fences = vec![unless("", self.since.into())];
-        fences.extend(self.family.as_deref().map(|family| unless(family, Json::NULL)));
-        if let Some(family) = self.family.as_ref().filter(|_| self.needs_lease) {
+        fences
+            .extend(self.response_id.as_deref().map(|response_id| unless(response_id, Json::NULL)));
+        if let Some(response_id) = self.response_id.as_ref().filter(|_| self.needs_lease) {
             fences.push((
-                object! { "action": "while", "key": self.key(&Key::of::<RunLease>(family)) },
+                object! { "action": "while", "key": self.key(&Key::of::<RunLease>(response_id)) },
                 lost,
             ));
         }
@@ -220,20 +221,20 @@ impl Store {
     }
 
     /// The key of the time at which a family was erased or, with none, the shard cleared.
-    fn marker(&self, shard: &str, family: &str) -> String {
-        self.key(&Key::named("erased", &[shard, family].concat()))
+    fn marker(&self, shard: &str, response_id: &str) -> String {
+        self.key(&Key::named("erased", &[shard, response_id].concat()))
     }
 
     fn marking(&self, shard: &str, operation: &Operation) -> Option<Json<'static>> {
-        let family = match operation {
-            Operation::Erase { family, .. } => family,
+        let response_id = match operation {
+            Operation::Erase { response_id, .. } => response_id,
             Operation::Clear { .. } => "",
             _ => return None,
         };
         let now = self.hooks.platform.now();
         Some(object! {
             "action": "put",
-            "key": self.marker(shard, family),
+            "key": self.marker(shard, response_id),
             "value": now.to_string(),
             "expires_at": now + MARKER_MS,
             "labels": object! { "kind": Kind::Marker.name() },
@@ -253,7 +254,7 @@ impl Store {
         let on = |action: &'static str, key| object! { "action": action, "key": self.key(key) };
         let writing = |action, key, Row { value, label, parent, expires_at }: &'a Row| {
             let mut labels = object! {
-                "family": self.family.as_ref(),
+                "family": self.response_id.as_ref(),
                 "kind": label.map(|(kind, _)| kind.name()),
                 "place": label.and_then(|(_, place)| place),
                 "parent": parent.as_ref().map(|parent| self.key(parent)),
@@ -281,14 +282,14 @@ impl Store {
             Operation::Chain(key) => on("chain", key)
                 .with("max_bytes", u64::from(max_body_bytes) + u64::from(max_output_bytes))
                 .with("renew", renewal()),
-            Operation::Members { family, kind, after, max_bytes } => object! {
-                "action": "members", "family": family.as_ref(), "kind": kind.name(), "after": *after, "max_bytes": *max_bytes,
+            Operation::Members { response_id, kind, after, max_bytes } => object! {
+                "action": "members", "family": response_id.as_ref(), "kind": kind.name(), "after": *after, "max_bytes": *max_bytes,
             },
             Operation::List { count, before: (order, id) } => {
                 object! { "action": "list", "count": *count, "before": vec![Json::from(*order), id.into()] }
             }
-            Operation::Erase { family, value } => {
-                object! { "action": "erase", "family": family, "value": value }
+            Operation::Erase { response_id, value } => {
+                object! { "action": "erase", "family": response_id, "value": value }
             }
             Operation::Clear { kept } => {
                 object! { "action": "clear", "kept": Json::list(kept.iter().map(|kind| kind.name())) }

@@ -50,7 +50,7 @@ pub enum Operation {
     Chain(Key),
     /// The values of one kind in a family, or in the whole shard, by their places. As many as fit, but at least one.
     Members {
-        family: Option<String>,
+        response_id: Option<String>,
         kind: Kind,
         after: Option<u64>,
         max_bytes: usize,
@@ -62,7 +62,7 @@ pub enum Operation {
     },
     /// Deletes a response's rows, and leaves this value in place of it and of its approvals.
     Erase {
-        family: String,
+        response_id: String,
         value: String,
     },
     /// Deletes the shard's rows, but for these kinds.
@@ -128,8 +128,13 @@ impl Operation {
         Self::Put(key, Row { value: "".into(), label: None, parent: None, expires_at: Some(0) })
     }
 
-    pub fn members(family: &str, kind: Kind, after: Option<u64>) -> Self {
-        Self::Members { family: Some(family.into()), kind, after, max_bytes: u32::MAX as usize }
+    pub fn members(response_id: &str, kind: Kind, after: Option<u64>) -> Self {
+        Self::Members {
+            response_id: Some(response_id.into()),
+            kind,
+            after,
+            max_bytes: u32::MAX as usize,
+        }
     }
 
     /// The id that picks its shard. One that is for a whole shard has none.
@@ -144,8 +149,9 @@ impl Operation {
             | Self::Add { key, .. }
             | Self::MayWrite(key)
             | Self::Chain(key) => &key.id,
-            Self::Members { family: Some(family), .. } | Self::Erase { family, .. } => family,
-            Self::Members { family: None, .. } | Self::List { .. } | Self::Clear { .. } => "",
+            Self::Members { response_id: Some(response_id), .. }
+            | Self::Erase { response_id, .. } => response_id,
+            Self::Members { response_id: None, .. } | Self::List { .. } | Self::Clear { .. } => "",
         }
     }
 

@@ -5,7 +5,9 @@ use std::cell::Cell;
 use super::batches::Store;
 use super::operation::{Key, Operation};
 use crate::json::Raw;
-use crate::relay::state::records::{Kind, Maker, ProviderRun, Record, ResponseRecord, Tombstone};
+use crate::relay::state::records::{
+    ItemOrigin, Kind, ProviderRun, Record, ResponseRecord, Tombstone,
+};
 use crate::relay::wire::refusal::Refusal;
 
 pub struct Listed {
@@ -55,9 +57,9 @@ impl Store {
     /// Erases a response with its items and approvals, and ends its run.
     pub async fn erase(&self, id: &str, response: &ResponseRecord) -> Result<(), Refusal> {
         let tombstone = Tombstone { order: response.order };
-        let erasing = Operation::Erase { family: id.into(), value: tombstone.encode() };
+        let erasing = Operation::Erase { response_id: id.into(), value: tombstone.encode() };
         match response {
-            ResponseRecord { maker: Maker::Relay, shown: Some(_), .. } => {
+            ResponseRecord { origin: ItemOrigin::Relay, shown: Some(_), .. } => {
                 self.run(vec![erasing]).await.map(drop)
             }
             // A provider's ids need not end alike. Its own shard comes last, so that a failure can be tried again.
@@ -72,8 +74,12 @@ impl Store {
     /// Erases all but the `kept` kinds and the budget, and ends every run. Returns what may still run at a provider.
     pub async fn clear(&self, kept: &[Kind]) -> Result<Vec<ProviderRun>, Refusal> {
         let max_bytes = self.limits.max_body_bytes as usize;
-        let running =
-            Operation::Members { family: None, kind: Kind::ProviderRun, after: None, max_bytes };
+        let running = Operation::Members {
+            response_id: None,
+            kind: Kind::ProviderRun,
+            after: None,
+            max_bytes,
+        };
         let clearing = Operation::Clear { kept: [kept, &[Kind::Counter]].concat() };
         let shards = self.run_everywhere(&[running, clearing]).await?;
         Ok(shards.iter().flat_map(|shard| values(Some(shard)).unwrap_or_default()).collect())

@@ -9,7 +9,7 @@ use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::spending::is_exhausted;
 use crate::relay::state::records::{
-    Content, ItemDetail, ItemRecord, Maker, ModelState, Progress, ResponseRecord,
+    Content, ItemDetail, ItemOrigin, ItemRecord, ModelState, Progress, ResponseRecord,
 };
 use crate::relay::state::store::{Key, Operation, Row, is_erased, next_order, tail};
 use crate::relay::tool_loop::storage::{Delivery, ResponseWriter, is_stop};
@@ -129,7 +129,7 @@ impl Output {
     fn record(&self, progress: Progress) -> ResponseRecord {
         let shown = Some(self.response.to_text());
         ResponseRecord {
-            maker: Maker::Relay,
+            origin: ItemOrigin::Relay,
             shown,
             order: self.order,
             progress,
@@ -178,7 +178,7 @@ impl Output {
         } else {
             let detail = if *is_done { std::mem::take(detail) } else { detail.clone() };
             let row = Row::of(&ItemRecord {
-                maker: Maker::Relay,
+                origin: ItemOrigin::Relay,
                 content: writer.is_stored.then(|| json.to_text()),
                 detail,
             });

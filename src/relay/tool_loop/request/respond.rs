@@ -6,10 +6,10 @@ use super::admit::LoopRequest;
 use crate::http::Response;
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::approvals::{self, Answered, Claim};
+use crate::relay::access::command::InternalCommand;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant;
 use crate::relay::access::input::Input;
-use crate::relay::access::order::Order;
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::Stage;
 use crate::relay::tool_loop::conversation::{Conversation, History};
@@ -74,7 +74,7 @@ fn hand_off(
                        the worker's module level. Call `createRelay` there, and not inside a handler.";
         return Err(Refusal::misconfigured(message).at("background"));
     }
-    Ok(Order::run(context, id, &body.text).delegate(context))
+    Ok(InternalCommand::run(context, id, &body.text).delegate(context))
 }
 
 pub struct Prepared {
@@ -85,7 +85,7 @@ pub struct Prepared {
 
 pub async fn prepare(
     loop_request: LoopRequest<'_>,
-    Buffered { text, mut lease }: Buffered,
+    Buffered { text, mut memory }: Buffered,
     writer: &Rc<ResponseWriter>,
 ) -> Result<Prepared, Refusal> {
     let LoopRequest { context, cache, .. } = &loop_request;
@@ -94,7 +94,7 @@ pub async fn prepare(
     let mut input = Input::read(context, &request, loop_request.upstream).await?;
     let conversation = Conversation::gather(context, &request, &mut input).await?;
     // The conversation is held twice: as entries, and in each request to the model.
-    lease.grow_to((2 * conversation.size()).min(context.limits().max_buffered_bytes as usize))?;
+    memory.grow_to((2 * conversation.size()).min(context.limits().max_buffered_bytes as usize))?;
     let ClientTools { tools, warnings, .. } = client_tools(&loop_request, &request, &conversation)?;
     let grants = grant::for_tools(context, &request.tools).await?;
     let answers = input.answers(context, &conversation.unanswered()).await?;
@@ -130,7 +130,7 @@ pub async fn prepare(
     let state = RunState::new(context, settings, catalog, history, output, &conversation);
     let added = writer.is_stored.then(|| conversation.added());
     let (approved, denied) = claims.into_iter().partition(|claim| claim.stage() == Stage::Approved);
-    Ok(Prepared { run: Run::new(models, servers, state, added, lease), approved, denied })
+    Ok(Prepared { run: Run::new(models, servers, state, added, memory), approved, denied })
 }
 
 /// Those of the request, and those that items of its conversation add.

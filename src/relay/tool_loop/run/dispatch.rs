@@ -14,7 +14,7 @@ use crate::relay::access::approvals::{self, ApprovalRequest, Claim};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision::{Decision, Reason, Verdict};
 use crate::relay::state::audit::{self, DecidedBy, Outcome};
-use crate::relay::state::records::Maker;
+use crate::relay::state::records::ItemOrigin;
 use crate::relay::state::store::short_id;
 use crate::relay::tool_loop::conversation::{Conversation, History, OpaqueState, result_of};
 use crate::relay::tool_loop::output::{Output, Stop};
@@ -143,7 +143,7 @@ impl RunState {
         approvals::open(
             &self.context,
             &self.output.writer.store(),
-            &Maker::Relay,
+            &ItemOrigin::Relay,
             requests.collect(),
         )
         .await?;
@@ -271,7 +271,7 @@ impl RunState {
             CallAuthorization::Approved(claim) => (None, Some(claim)),
         };
         if tool.is_err() {
-            self.context.audit.note(audit::Entry::call(&id, &call, Outcome::Refused).by(by));
+            self.context.audit.note(audit::AuditEntry::call(&id, &call, Outcome::Refused).by(by));
             approval.iter_mut().for_each(|claim| claim.keep());
         }
         let index = self.output.begin_mcp_call(&id, &call, approval.map(|claim| claim.id.as_str()));

@@ -9,7 +9,7 @@ use super::dispatch::{DispatchOutcome, RunState};
 use super::turn_buffer::TurnBuffer;
 use crate::json::Raw;
 use crate::relay::access::approvals::Claim;
-use crate::relay::state::buffers::Lease;
+use crate::relay::state::buffers::MemoryReservation;
 use crate::relay::state::records::Content;
 use crate::relay::tool_loop::output::{Output, Stop};
 use crate::relay::tool_loop::storage::LeaseHeartbeat;
@@ -48,7 +48,7 @@ pub struct Run {
     state: RunState,
     /// What the request adds to its conversation, until the response begins.
     input: Option<Content>,
-    _memory: Lease,
+    _memory: MemoryReservation,
     phase: Phase,
     began: u64,
 }
@@ -59,7 +59,7 @@ impl Run {
         servers: Vec<ListedServer>,
         state: RunState,
         input: Option<Content>,
-        memory: Lease,
+        memory: MemoryReservation,
     ) -> Self {
         let must_call = state.catalog.choice == Choice::Required;
         let phase = if must_call { Phase::MustCall { was_reminded: false } } else { Phase::Free };

@@ -44,9 +44,9 @@ impl Follower {
     /// Waits for something to send, and returns whether more may follow.
     async fn fill(&mut self, out: &mut Vec<u8>) -> Result<bool, Refusal> {
         loop {
-            let family = Some(self.id.clone());
+            let response_id = Some(self.id.clone());
             let log = Operation::Members {
-                family,
+                response_id,
                 kind: Kind::Events,
                 after: Some(self.next),
                 max_bytes: PAGE_BYTES,

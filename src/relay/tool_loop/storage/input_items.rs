@@ -23,7 +23,7 @@ pub async fn input_items(
         Some(_) => return Err(Refusal::invalid("order", "`order` must be asc or desc.")),
     };
     let items = turns::input(context, id).await?;
-    let mut memory = context.buffers.lease();
+    let mut memory = context.buffers.reserve();
     memory.grow_to(items.iter().map(String::len).sum())?;
     let mut items: Vec<_> = ids_of(id, &items).into_iter().zip(&items).collect();
     if is_newest_first {

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::version_1;
 use crate::json::{Json, Raw};
 use crate::relay::access::context::RequestContext;
-use crate::relay::state::audit::{Entry, Outcome};
+use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::records::{
-    Content, Events, ItemDetail, ItemRecord, Kind, Maker, Progress, Record, ResponseRecord,
+    Content, Events, ItemDetail, ItemOrigin, ItemRecord, Kind, Progress, Record, ResponseRecord,
     RunLease, Tombstone,
 };
 use crate::relay::state::store::{Key, Operation, is_erased, is_lease_lost, values};
@@ -53,7 +53,7 @@ impl StoredResponse {
                 None => values(rows.as_deref())?.into_iter().map(|Content(item)| item).collect(),
             };
             let mut stored = Self { id: (*id).into(), record, text, output };
-            if stored.record.maker == Maker::Relay && stored.is_running() && lease.is_none() {
+            if stored.record.origin == ItemOrigin::Relay && stored.is_running() && lease.is_none() {
                 match stored.settle(context, rows.as_deref().unwrap_or_default()).await {
                     Err(refusal) if is_erased(&refusal) => continue,
                     settled => settled?,
@@ -70,7 +70,7 @@ impl StoredResponse {
 
     pub fn to_json(&self) -> Json<'_> {
         let fields = match &self.record.shown {
-            Some(shown) if self.record.maker != Maker::Relay => return Json::trusted(shown),
+            Some(shown) if self.record.origin != ItemOrigin::Relay => return Json::trusted(shown),
             Some(shown) => Json::trusted(shown),
             None => version_1::fields(&self.id, &self.output),
         };
@@ -136,7 +136,8 @@ impl StoredResponse {
             let detail =
                 request.map_or(ItemDetail::None, |request| ItemDetail::Answers(request.into()));
             *item = closed.to_text();
-            let record = ItemRecord { maker: Maker::Relay, content: Some(item.clone()), detail };
+            let record =
+                ItemRecord { origin: ItemOrigin::Relay, content: Some(item.clone()), detail };
             writes.push(Operation::swap(&id, Some(row.string().into()), &record));
         }
 
@@ -157,9 +158,9 @@ impl StoredResponse {
         let auditing = async move {
             // A run that was cancelled is still there to say what came of its calls.
             if writing.await?.pop().flatten() == Some(before) && has_died {
-                in_flight
-                    .iter()
-                    .for_each(|(id, call)| audit.note(Entry::call(id, call, Outcome::Unknown)));
+                in_flight.iter().for_each(|(id, call)| {
+                    audit.note(AuditEntry::call(id, call, Outcome::Unknown))
+                });
             }
             Ok(())
         };

@@ -7,7 +7,7 @@ use super::version_1;
 use crate::json::Raw;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::input::Previous;
-use crate::relay::state::records::{Content, ItemRecord, Maker, Progress, Record, Tombstone};
+use crate::relay::state::records::{Content, ItemOrigin, ItemRecord, Progress, Record, Tombstone};
 use crate::relay::state::store::Key;
 use crate::relay::wire::item::ItemKind;
 use crate::relay::wire::refusal::Refusal;
@@ -21,7 +21,7 @@ pub async fn conversation(
     mut previous: Previous,
 ) -> Result<Vec<String>, Refusal> {
     let unknown = || Refusal::not_stored(PARAM, "response");
-    if previous.record.maker != Maker::Relay {
+    if previous.record.origin != ItemOrigin::Relay {
         return Err(unknown());
     }
     if previous.record.progress != Progress::Ended {

@@ -14,8 +14,8 @@ use indexmap::IndexMap;
 
 use super::event_queue::EventQueue;
 use crate::json::Fields;
+use crate::relay::access::command::{Action, InternalCommand};
 use crate::relay::access::context::RequestContext;
-use crate::relay::access::order::{Action, Order};
 use crate::relay::state::records::{Record, ResponseRecord, RunLease};
 use crate::relay::state::store::{Key, Operation, Row, Store, is_erased, is_lease_lost, tail};
 use crate::relay::wire::refusal::Refusal;
@@ -221,7 +221,7 @@ impl ResponseWriter {
     }
 
     fn lease(&self) -> Row {
-        let settling = || Order::new(&self.context, Action::Settle, &self.id).to_text();
+        let settling = || InternalCommand::new(&self.context, Action::Settle, &self.id).to_text();
         let if_lapsed = (self.delivery == Delivery::Background).then(settling);
         Row::of(&RunLease { if_lapsed }).until(self.context.platform.now() + LEASE_MS)
     }

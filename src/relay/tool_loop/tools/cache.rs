@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::mcp::Era;
+use crate::mcp::ProtocolFamily;
 use crate::relay::upstream::quirks::KnownQuirks;
 
 #[derive(Default)]
 pub struct IsolateCache {
     /// The era that each server spoke last time, which saves a round trip.
-    pub eras: RefCell<HashMap<String, Era>>,
+    pub protocol_families: RefCell<HashMap<String, ProtocolFamily>>,
     pub quirks: Rc<KnownQuirks>,
 }

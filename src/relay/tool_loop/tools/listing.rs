@@ -15,9 +15,9 @@ use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision;
 use crate::relay::access::grant::Grant;
-use crate::relay::state::audit::Entry;
-use crate::relay::state::buffers::Lease;
-use crate::relay::state::records::{ItemDetail, ItemRecord, Maker, Record, StoredListing};
+use crate::relay::state::audit::AuditEntry;
+use crate::relay::state::buffers::MemoryReservation;
+use crate::relay::state::records::{ItemDetail, ItemOrigin, ItemRecord, Record, StoredListing};
 use crate::relay::state::store::{Key, Operation};
 use crate::relay::tool_loop::conversation::Conversation;
 use crate::relay::wire::item::ItemKind;
@@ -31,7 +31,7 @@ pub struct ListedServer {
     pub tools: Vec<Rc<McpTool>>,
     /// A listing that the conversation lacks and the output must show, or why there is none.
     pub unreported_listing: Option<Result<StoredListing, String>>,
-    _lease: Lease,
+    _memory: MemoryReservation,
 }
 
 /// A listing in the conversation, as the relay stored it.
@@ -105,9 +105,9 @@ impl ListedServer {
             label,
             tools: Vec::new(),
             unreported_listing: None,
-            _lease: context.buffers.lease(),
+            _memory: context.buffers.reserve(),
         };
-        if let Some(refusal) = &grant.lack {
+        if let Some(refusal) = &grant.unavailable_reason {
             server.unreported_listing = Some(Err(as_listing_error(refusal)));
             return Ok(server);
         }
@@ -127,7 +127,7 @@ impl ListedServer {
         match session.list().await {
             Ok(listed) => {
                 // It is held as tools, and again as the functions that the model is offered.
-                server._lease.grow_to(2 * listed.bytes)?;
+                server._memory.grow_to(2 * listed.bytes)?;
                 server.offer(&session, &listed.tools, context.config.lock.is_some());
                 let stale_at = Some(now.saturating_add(listed.ttl_ms.unwrap_or(USUAL_TTL_MS)));
                 let listing = StoredListing {
@@ -144,7 +144,8 @@ impl ListedServer {
         // One that only confirms the conversation's listing is not worth a record.
         if let Some(unreported_listing) = &server.unreported_listing {
             context.audit.note(
-                Entry::listing(None, grant.label(), unreported_listing.is_err()).since(Some(now)),
+                AuditEntry::listing(None, grant.label(), unreported_listing.is_err())
+                    .since(Some(now)),
             );
         }
         failure.filter(|_| is_approved || !grant.is_optional()).map_or(Ok(server), Err)
@@ -189,7 +190,7 @@ fn renew(
     if listing.stale_at > Some(context.platform.now()) {
         // If this is lost, the server is only listed again. As a swap, it undoes no erasure.
         let record =
-            ItemRecord { maker: Maker::Relay, content, detail: ItemDetail::Listing(listing) };
+            ItemRecord { origin: ItemOrigin::Relay, content, detail: ItemDetail::Listing(listing) };
         drop(context.store.run(vec![Operation::swap(&id, Some(stored), &record)]));
     }
     None

@@ -13,7 +13,7 @@ use crate::mcp::{CallResult, Client, Error, Tool};
 use crate::relay::access::approvals::Claim;
 use crate::relay::access::connections::is_connection_required;
 use crate::relay::access::decision::{self, Decision, Reason, Verdict};
-use crate::relay::state::audit::{Callee, DecidedBy, Entry, OpenCall, Outcome};
+use crate::relay::state::audit::{AuditEntry, Callee, DecidedBy, OpenCall, Outcome};
 use crate::relay::state::store::digest;
 use crate::relay::tool_loop::storage::{ResponseWriter, is_stop};
 use crate::relay::upstream::api::Function;
@@ -152,7 +152,7 @@ impl McpTool {
         let client = match preparing.await {
             Ok(client) => client,
             Err(error) => {
-                context.audit.note(Entry::call(id, &call, Outcome::Refused).by(by));
+                context.audit.note(AuditEntry::call(id, &call, Outcome::Refused).by(by));
                 return Err(error);
             }
         };
@@ -163,7 +163,7 @@ impl McpTool {
             Either::Left((answer, _)) => answer,
             // The runtime may stop us without notice. If it does not, the true outcome follows.
             Either::Right(((), calling)) => {
-                context.audit.note(Entry::call(id, &call, Outcome::Unknown));
+                context.audit.note(AuditEntry::call(id, &call, Outcome::Unknown));
                 calling.await
             }
         };

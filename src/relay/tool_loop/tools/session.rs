@@ -10,7 +10,7 @@ use serde_json::json;
 use super::cache::IsolateCache;
 use crate::config::quoted;
 use crate::json::Json;
-use crate::mcp::{Client, Endpoint, Era, Error, Listing};
+use crate::mcp::{Client, Endpoint, Error, Listing, ProtocolFamily};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
 use crate::relay::wire::refusal::Refusal;
@@ -57,19 +57,22 @@ impl ServerSession {
             return Ok(client.clone());
         }
         let (host, limits) = (self.grant.host(&self.context), self.context.mcp_limits());
-        let likely = self.known_era().unwrap_or(Era::Stateless);
+        let likely = self.known_family().unwrap_or(ProtocolFamily::Stateless);
         let client = Client::connect(host, self.endpoint.clone(), limits, likely).await?;
-        self.cache.eras.borrow_mut().insert(self.grant.label().into(), client.era());
+        self.cache
+            .protocol_families
+            .borrow_mut()
+            .insert(self.grant.label().into(), client.protocol_family());
         Ok(slot.insert(Rc::new(client)).clone())
     }
 
-    fn known_era(&self) -> Option<Era> {
-        self.cache.eras.borrow().get(self.grant.label()).copied()
+    fn known_family(&self) -> Option<ProtocolFamily> {
+        self.cache.protocol_families.borrow().get(self.grant.label()).copied()
     }
 
     /// A server that was stateless last time is listed straight away, as a listing is safe to repeat.
     async fn connect_and_list(&self) -> Result<Listing, Error> {
-        if self.known_era() == Some(Era::Stateless) {
+        if self.known_family() == Some(ProtocolFamily::Stateless) {
             let (host, limits) = (self.grant.host(&self.context), self.context.mcp_limits());
             let client = Client::stateless(host, self.endpoint.clone(), limits);
             match client.list_tools().await {
@@ -79,8 +82,8 @@ impl ServerSession {
                 }
                 Err(error) => {
                     // Whatever went wrong, the next connection finds the era afresh.
-                    self.cache.eras.borrow_mut().remove(self.grant.label());
-                    if !error.may_be_wrong_era() {
+                    self.cache.protocol_families.borrow_mut().remove(self.grant.label());
+                    if !error.may_be_wrong_family() {
                         return Err(error);
                     }
                 }

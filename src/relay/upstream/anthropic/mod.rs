@@ -67,7 +67,7 @@ impl ModelApi for Anthropic {
     }
 
     fn reader(&self, _: &[Quirk]) -> Box<dyn TurnReader> {
-        Box::<reply::Reader>::default()
+        Box::<reply::MessagesTurnReader>::default()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::relay::wire::refusal::Refusal;
 const BLOCK_BYTES: usize = 256;
 
 #[derive(Default)]
-pub struct Reader {
+pub struct MessagesTurnReader {
     blocks: BTreeMap<u64, Block>,
     stop_reason: Option<String>,
     has_stopped: bool,
@@ -29,7 +29,7 @@ struct Block {
     signature: String,
 }
 
-impl Reader {
+impl MessagesTurnReader {
     fn begin_block(&mut self, index: u64, block: Raw, pieces: &mut Vec<Piece>) {
         let [text, thinking, signature] = block.pick(["text", "thinking", "signature"]);
         pieces.extend(text.str().map(|text| Piece::Text(text.into())));
@@ -78,7 +78,7 @@ impl Reader {
     }
 }
 
-impl TurnReader for Reader {
+impl TurnReader for MessagesTurnReader {
     fn event(&mut self, name: &str, data: &str, pieces: &mut Vec<Piece>) -> Result<bool, Fault> {
         let event =
             Raw::parse(data).ok().filter(|_| name != "error").ok_or_else(|| Fault(data.into()))?;

@@ -41,6 +41,6 @@ impl ModelApi for Chat {
     }
 
     fn reader(&self, quirks: &[Quirk]) -> Box<dyn TurnReader> {
-        Box::new(reply::Reader::new(quirks.contains(&Quirk::StartsInReasoning)))
+        Box::new(reply::ChatTurnReader::new(quirks.contains(&Quirk::StartsInReasoning)))
     }
 }

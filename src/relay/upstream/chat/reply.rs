@@ -62,7 +62,7 @@ const ENDINGS: [(Ending, &[&str]); 3] = [
 /// A delta has one or two of each.
 const MOST_PARTS: usize = 1024;
 
-pub struct Reader {
+pub struct ChatTurnReader {
     think_tags: ThinkTags,
     calls: Calls,
     state: State,
@@ -72,7 +72,7 @@ pub struct Reader {
     usage: Usage,
 }
 
-impl Reader {
+impl ChatTurnReader {
     pub fn new(starts_in_reasoning: bool) -> Self {
         Self {
             think_tags: ThinkTags::new(starts_in_reasoning),
@@ -178,7 +178,7 @@ impl Reader {
     }
 }
 
-impl TurnReader for Reader {
+impl TurnReader for ChatTurnReader {
     fn event(&mut self, name: &str, data: &str, pieces: &mut Vec<Piece>) -> Result<bool, Fault> {
         match (name, data) {
             ("error", _) => Err(Fault(data.into())),

@@ -74,6 +74,6 @@ impl ModelApi for Responses {
     }
 
     fn reader(&self, _: &[Quirk]) -> Box<dyn TurnReader> {
-        Box::<reply::Reader>::default()
+        Box::<reply::ResponsesTurnReader>::default()
     }
 }

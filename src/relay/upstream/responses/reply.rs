@@ -16,7 +16,7 @@ const ITEM_BYTES: usize = 256;
 const MOST_PARTS: usize = 4096;
 
 #[derive(Default)]
-pub struct Reader {
+pub struct ResponsesTurnReader {
     /// The indexes whose text has come as deltas, and those that are finished.
     streamed: BTreeSet<u64>,
     finished: BTreeSet<u64>,
@@ -30,7 +30,7 @@ pub struct Reader {
     usage: Usage,
 }
 
-impl Reader {
+impl ResponsesTurnReader {
     fn item(&mut self, index: u64, item: Raw, pieces: &mut Vec<Piece>) {
         if !item.is_object() || !self.finished.insert(index) {
             return;
@@ -146,7 +146,7 @@ impl Reader {
     }
 }
 
-impl TurnReader for Reader {
+impl TurnReader for ResponsesTurnReader {
     fn event(&mut self, name: &str, data: &str, pieces: &mut Vec<Piece>) -> Result<bool, Fault> {
         let event = match Raw::parse(data) {
             _ if data == "[DONE]" => return Ok(false),

@@ -20,7 +20,7 @@ pub enum Action {
 }
 
 #[derive(Deserialize, Serialize)]
-pub struct Order<'a> {
+pub struct InternalCommand<'a> {
     pub action: Action,
     pub client: String,
     pub user: Option<String>,
@@ -36,7 +36,7 @@ pub struct Order<'a> {
     pub body: Option<&'a RawValue>,
 }
 
-impl<'a> Order<'a> {
+impl<'a> InternalCommand<'a> {
     pub fn new(context: &RequestContext, action: Action, response_id: &str) -> Self {
         Self {
             action,

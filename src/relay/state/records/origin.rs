@@ -4,7 +4,7 @@ use crate::config::relay::{RelayConfig, Upstream};
 use crate::json::{Fields, Json};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Maker {
+pub enum ItemOrigin {
     /// The record is from a release that had one upstream.
     #[default]
     Unknown,
@@ -13,7 +13,7 @@ pub enum Maker {
     Provider(Option<String>),
 }
 
-impl Maker {
+impl ItemOrigin {
     pub fn at(upstream: &Upstream) -> Self {
         if upstream.hosted().is_some() {
             Self::Provider(upstream.name.clone())

@@ -22,7 +22,7 @@ type Settled = Result<JsValue, String>;
 
 #[wasm_bindgen]
 #[derive(Default)]
-pub struct Job {
+pub struct RequestExecutor {
     tasks: FuturesUnordered<Task<()>>,
     scheduler: Rc<Scheduler>,
     woken: Arc<Woken>,
@@ -45,7 +45,7 @@ impl Wake for Woken {
 }
 
 #[wasm_bindgen]
-impl Job {
+impl RequestExecutor {
     pub fn settle(&self, id: u32, is_ok: bool, value: JsValue) {
         let sender = self.scheduler.waiting.borrow_mut().remove(&id);
         let result = if is_ok { Ok(value) } else { Err(value.as_string().unwrap_or_default()) };
@@ -66,14 +66,14 @@ impl Job {
     }
 }
 
-impl Job {
+impl RequestExecutor {
     pub fn scheduler(&self) -> Rc<Scheduler> {
         self.scheduler.clone()
     }
 }
 
 /// Work that the dropped tasks leave behind holds the scheduler, and would never be freed.
-impl Drop for Job {
+impl Drop for RequestExecutor {
     fn drop(&mut self) {
         self.tasks.clear();
         while !self.scheduler.spawned.take().is_empty() {}

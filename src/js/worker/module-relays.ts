@@ -4,20 +4,23 @@
 import { inWorkerd } from "../chunks.js";
 import type { RunBatch } from "./store/opaque.js";
 
-export interface Resident {
+export interface ModuleRelay {
   /** Its place among the module's relays and a digest of its config, so that no other stands in for it. */
   name: string;
-  /** Carries out what the core has delegated. The request's body is the order. */
-  obey(order: Request, env: object, store: RunBatch): Promise<Response>;
+  /** Carries out what the core has delegated. The request's body is the command. */
+  handleCommand(command: Request, env: object, store: RunBatch): Promise<Response>;
 }
 
-export const residents: Resident[] = [];
+export const moduleRelays: ModuleRelay[] = [];
 
 /** Returns its name, if the relay is being made at a worker's module level. */
-export function moveIn(digest: string, obey: Resident["obey"]): string | undefined {
+export function registerRelay(
+  digest: string,
+  handleCommand: ModuleRelay["handleCommand"],
+): string | undefined {
   if (!inWorkerd || !isModuleLevel()) return undefined;
-  const name = `${residents.length}-${digest}`;
-  residents.push({ name, obey });
+  const name = `${moduleRelays.length}-${digest}`;
+  moduleRelays.push({ name, handleCommand });
   return name;
 }
 

@@ -9,9 +9,9 @@ use crate::config::relay::Route;
 use crate::http::{Body, Response};
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::caller::Caller;
+use crate::relay::access::command::{Action, InternalCommand};
 use crate::relay::access::connections;
 use crate::relay::access::context::RequestContext;
-use crate::relay::access::order::{Action, Order};
 use crate::relay::state::buffers::{BufferError, Buffered};
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
@@ -21,7 +21,11 @@ use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::trace::Trace;
 
-pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Response, Refusal> {
+pub async fn handle_command(
+    isolate: Rc<Isolate>,
+    hooks: Hooks,
+    body: Body,
+) -> Result<Response, Refusal> {
     let malformed =
         || Refusal::invalid("user", "`client` and `user` must be strings, and not empty.");
     let Isolate { config, buffers, cache } = &*isolate;
@@ -36,8 +40,16 @@ pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Resp
                 ),
             },
         )?;
-    let Order { action, client, user, claims, traceparent, response_id, first_event, body } =
-        serde_json::from_str(&text).map_err(|_| malformed())?;
+    let InternalCommand {
+        action,
+        client,
+        user,
+        claims,
+        traceparent,
+        response_id,
+        first_event,
+        body,
+    } = serde_json::from_str(&text).map_err(|_| malformed())?;
     let body = body.map(|body| body.get().to_owned()).unwrap_or_default();
     drop(text);
     let caller = Caller::named(config, &client, user, claims).ok_or_else(|| {
@@ -62,11 +74,11 @@ pub async fn obey(isolate: Rc<Isolate>, hooks: Hooks, body: Body) -> Result<Resp
             let Runner::Relay(api) = Runner::of(upstream) else {
                 return Err(Refusal::other_upstream("model"));
             };
-            let mut lease = context.buffers.lease();
-            lease.grow_to(body.len())?;
+            let mut memory = context.buffers.reserve();
+            memory.grow_to(body.len())?;
             let request =
                 LoopRequest { context: &context, cache: cache.clone(), upstream, api, model };
-            run_in_background(request, response_id, Buffered { text: body, lease }).await
+            run_in_background(request, response_id, Buffered { text: body, memory }).await
         }
         Action::Follow => Ok(storage::follow(context, response_id, first_event)),
         Action::Settle => {
