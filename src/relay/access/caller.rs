@@ -12,7 +12,7 @@ use crate::http::Headers;
 use crate::json::Raw;
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::platform::Hook;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 #[derive(Clone)]
 pub struct Caller {
@@ -59,7 +59,7 @@ pub async fn identify(
     config: &RelayConfig,
     hooks: &Hooks,
     headers: &Headers,
-) -> Result<Caller, Refusal> {
+) -> Result<Caller, ApiError> {
     let presented = headers.get("authorization").and_then(strip_bearer);
     let mut unset = None;
     if let Some(presented) = presented {
@@ -69,7 +69,7 @@ pub async fn identify(
             match client.token.as_ref().map(|token| token.resolve(&*hooks.platform)) {
                 Some(Ok(token)) => Sha256::digest(token) == digest,
                 Some(Err(variable)) => {
-                    unset = Some(Refusal::missing_secret(variable));
+                    unset = Some(ApiError::missing_secret(variable));
                     false
                 }
                 None => false,
@@ -80,7 +80,7 @@ pub async fn identify(
                 return Ok(Caller { client: client.clone(), user: None, claims: None });
             }
             (Some(_), Some(_)) => {
-                return Err(Refusal::misconfigured(
+                return Err(ApiError::misconfigured(
                     "Two of the relay's clients have the same token.",
                 ));
             }
@@ -94,7 +94,7 @@ pub async fn identify(
     let has_sound_claims =
         |identity: &Identity| identity.claims.iter().all(|claims| claims.get().starts_with('{'));
     let identity = identity.filter(|identity| identity.iter().all(has_sound_claims)).ok_or_else(|| {
-            Refusal::misconfigured(
+            ApiError::misconfigured(
                 "The `authenticate` hook must return null, or `{client, user?, claims?}`: two strings, \
                  an object and no other keys.",
             )
@@ -105,11 +105,11 @@ pub async fn identify(
         } else {
             "Send a relay token as `Authorization: Bearer <token>`."
         };
-        return Err(unset.unwrap_or(Refusal::new(401, "invalid_api_key", message)));
+        return Err(unset.unwrap_or(ApiError::new(401, Code::InvalidApiKey, message)));
     };
     Caller::named(config, &client, user, claims).ok_or_else(|| {
-        Refusal::forbidden(
-            "unknown_client",
+        ApiError::forbidden(
+            Code::UnknownClient,
             "The `authenticate` hook named a client that the config lacks.",
         )
     })

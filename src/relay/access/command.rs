@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::context::RequestContext;
 use crate::http::Response;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,16 +67,16 @@ impl<'a> InternalCommand<'a> {
     pub fn delegate(
         self,
         context: &RequestContext,
-    ) -> impl Future<Output = Result<Response, Refusal>> + use<> {
+    ) -> impl Future<Output = Result<Response, ApiError>> + use<> {
         const OF_THE_HOP: [&str; 4] =
             ["content-length", "content-encoding", "transfer-encoding", "connection"];
         let sending =
             context.platform.delegate(&context.store.shard_of(&self.response_id), self.to_text());
         async move {
             let mut reply = sending.await.map_err(|cause| {
-                Refusal::new(
+                ApiError::new(
                     503,
-                    "store_failed",
+                    Code::StoreFailed,
                     format!("The host of background responses failed: {cause}."),
                 )
             })?;

@@ -18,7 +18,7 @@ use crate::relay::state::owner::Owner;
 use crate::relay::state::platform::{Hook, Platform};
 use crate::relay::state::secrets::Secrets;
 use crate::relay::state::store::Store;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::trace::Trace;
 
 pub struct RequestContext {
@@ -44,12 +44,12 @@ impl RequestContext {
         caller: Caller,
         route: Route,
         trace: Option<Trace>,
-    ) -> Result<Rc<Self>, Refusal> {
+    ) -> Result<Rc<Self>, ApiError> {
         // The binding's periods are 10 or 60 seconds, and it does not say which is set.
         const RETRY_SECONDS: u32 = 10;
         if !caller.client.routes().contains(&route) {
-            return Err(Refusal::forbidden(
-                "route_not_allowed",
+            return Err(ApiError::forbidden(
+                Code::RouteNotAllowed,
                 format!("The route {} is not in this client's `routes`.", json!(route)),
             ));
         }
@@ -57,9 +57,9 @@ impl RequestContext {
         let key = json!({ "key": context.owner.key() });
         let verdict = context.hooks.ask(Hook::RateLimit, key.to_string()).await?;
         if verdict.is_some_and(|verdict| !Raw::trusted(&verdict).get("success").is_true()) {
-            return Err(Refusal::new(
+            return Err(ApiError::new(
                 429,
-                "rate_limit_exceeded",
+                Code::RateLimitExceeded,
                 "This client has sent too many requests.",
             )
             .retry_after(RETRY_SECONDS));
@@ -75,10 +75,10 @@ impl RequestContext {
         caller: Caller,
         route: Route,
         trace: Option<Trace>,
-    ) -> Result<Rc<Self>, Refusal> {
+    ) -> Result<Rc<Self>, ApiError> {
         let platform = hooks.platform.clone();
         if !platform.has_hook(Hook::Store) {
-            return Err(Refusal::misconfigured(
+            return Err(ApiError::misconfigured(
                 "The relay has no store. Bind the `RelayStore` Durable Object as RELAY_STORE.",
             ));
         }
@@ -144,20 +144,20 @@ impl RequestContext {
         self.trace.iter().for_each(|trace| headers.set("traceparent", trace.header()));
     }
 
-    pub fn resolve(&self, secret: &Secret) -> Result<String, Refusal> {
-        secret.resolve(&*self.platform).map_err(Refusal::missing_secret)
+    pub fn resolve(&self, secret: &Secret) -> Result<String, ApiError> {
+        secret.resolve(&*self.platform).map_err(ApiError::missing_secret)
     }
 
     /// Leaves the references in `oauth`, which only a login reads.
-    pub fn resolve_server(&self, mut server: Server) -> Result<Server, Refusal> {
+    pub fn resolve_server(&self, mut server: Server) -> Result<Server, ApiError> {
         let mut missing = None;
         server.resolve(&*self.platform, |_, variable| {
-            missing = Some(Refusal::missing_secret(variable))
+            missing = Some(ApiError::missing_secret(variable))
         });
         missing.map_or(Ok(server), Err)
     }
 
-    pub async fn read_request(&self, headers: &Headers, body: Body) -> Result<Buffered, Refusal> {
+    pub async fn read_request(&self, headers: &Headers, body: Body) -> Result<Buffered, ApiError> {
         let Limits { max_body_bytes, body_timeout_ms, .. } = *self.limits();
         let declared =
             headers.get("content-length").map_or(0, |length| length.parse().unwrap_or(usize::MAX));
@@ -167,17 +167,17 @@ impl RequestContext {
         {
             Some(Ok(buffered)) => Ok(buffered),
             Some(Err(BufferError::Refused(refusal))) => Err(refusal),
-            Some(Err(BufferError::TooLarge)) => Err(Refusal::new(
+            Some(Err(BufferError::TooLarge)) => Err(ApiError::new(
                 413,
-                "body_too_large",
+                Code::BodyTooLarge,
                 format!("The body is too large: the limit `max_body_bytes` is {max_body_bytes}."),
             )),
             Some(Err(BufferError::Broken(_))) => {
-                Err(Refusal::new(400, "body_cut", "The body was cut off."))
+                Err(ApiError::new(400, Code::BodyCut, "The body was cut off."))
             }
-            None => Err(Refusal::new(
+            None => Err(ApiError::new(
                 408,
-                "body_timeout",
+                Code::BodyTimeout,
                 format!("The body did not arrive within {body_timeout_ms} ms."),
             )),
         }

@@ -21,7 +21,7 @@ use crate::http::Host;
 use crate::json::{Object, Raw, object};
 use crate::mcp::{self, Endpoint};
 use crate::relay::state::platform::Hook;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::request::{ToolEntry, object_at};
 
 /// What SDKs that insist on a URL send in its place.
@@ -36,7 +36,7 @@ pub struct Grant {
     /// What the client alone asks for, which no call rule loosens.
     pub own_policy: Policy,
     /// Why this user cannot use an optional server. It then allows no tool.
-    pub unavailable_reason: Option<Refusal>,
+    pub unavailable_reason: Option<ApiError>,
     /// For a server whose token comes by OAuth.
     connection: Option<Connection>,
 }
@@ -52,7 +52,7 @@ struct Credentials {
 pub async fn for_tools(
     context: &Rc<RequestContext>,
     tools: &[ToolEntry<'_>],
-) -> Result<Vec<Grant>, Refusal> {
+) -> Result<Vec<Grant>, ApiError> {
     let mut labels = HashSet::new();
     let mut wanted = Vec::new();
     for (index, ToolEntry { fields: tool, .. }) in
@@ -62,10 +62,10 @@ pub async fn for_tools(
         let label = tool
             .get("server_label")
             .str()
-            .ok_or_else(|| Refusal::invalid(&param, "An `mcp` tool needs a `server_label`."))?;
-        let mut server = configured(context, &label).map_err(|refusal| refusal.at(&param))?;
+            .ok_or_else(|| ApiError::invalid(&param, "An `mcp` tool needs a `server_label`."))?;
+        let mut server = configured(context, &label).map_err(|error| error.at(&param))?;
         if !labels.insert(label.clone()) {
-            return Err(Refusal::invalid(
+            return Err(ApiError::invalid(
                 &param,
                 format!("The server {} is named twice.", quoted(&label)),
             ));
@@ -83,15 +83,15 @@ pub async fn for_tools(
 pub async fn for_provider(
     context: &Rc<RequestContext>,
     tools: &[ToolEntry<'_>],
-) -> Result<Vec<Grant>, Refusal> {
+) -> Result<Vec<Grant>, ApiError> {
     let grants = for_tools(context, tools).await?.into_iter().map(async |mut grant| {
         if let Some(connection) =
             grant.connection.take().filter(|_| !grant.policy.visible.is_nothing())
         {
             match connection.token_for_provider(grant.endpoint(context)?).await {
                 Ok(token) => grant.server.authorization = Some(Secret::Literal(token)),
-                Err(refusal) if leaves_server_out(&refusal) => return grant.lacking(refusal),
-                Err(refusal) => return Err(refusal),
+                Err(error) if leaves_server_out(&error) => return grant.lacking(error),
+                Err(error) => return Err(error),
             }
         }
         context.secrets.note_given(&grant.server);
@@ -100,27 +100,27 @@ pub async fn for_provider(
     try_join_all(grants).await
 }
 
-pub async fn for_label(context: &Rc<RequestContext>, label: &str) -> Result<Grant, Refusal> {
+pub async fn for_label(context: &Rc<RequestContext>, label: &str) -> Result<Grant, ApiError> {
     let server = configured(context, label)?;
     let grant = with_credential(context, server, Policy::new(None, &Approval::NEVER)).await?;
     grant.unavailable_reason.clone().map_or(Ok(grant), Err)
 }
 
-fn no_credentials(label: &str) -> Refusal {
+fn no_credentials(label: &str) -> ApiError {
     let message = format!("This user has no credentials for the server {}.", quoted(label));
-    Refusal::forbidden("no_credentials", message)
+    ApiError::forbidden(Code::NoCredentials, message)
 }
 
 /// A server that is someone else's gets the same answer as one that does not exist.
-pub fn configured(context: &RequestContext, label: &str) -> Result<Server, Refusal> {
+pub fn configured(context: &RequestContext, label: &str) -> Result<Server, ApiError> {
     let found = context
         .config
         .servers
         .iter()
         .find(|server| server.server_label == label && context.caller.client.may_use(label));
     found.cloned().ok_or_else(|| {
-        Refusal::forbidden(
-            "server_not_allowed",
+        ApiError::forbidden(
+            Code::ServerNotAllowed,
             format!(
                 "This client has no server labelled {}. `GET /v1/relay` lists its servers.",
                 quoted(label)
@@ -130,7 +130,7 @@ pub fn configured(context: &RequestContext, label: &str) -> Result<Server, Refus
 }
 
 /// Returns the client's own policy.
-fn narrow(server: &mut Server, tool: &Object, param: &str) -> Result<Policy, Refusal> {
+fn narrow(server: &mut Server, tool: &Object, param: &str) -> Result<Policy, ApiError> {
     for (key, value) in tool.iter().filter(|(_, value)| !value.is_null()) {
         let at = format!("{param}.{key}");
         match key {
@@ -150,7 +150,7 @@ fn narrow(server: &mut Server, tool: &Object, param: &str) -> Result<Policy, Ref
                      \"{PLACEHOLDER}\" as the URL if one is needed.",
                     quoted(key)
                 );
-                return Err(Refusal::new(400, "not_allowed", message).at(&at));
+                return Err(ApiError::new(400, Code::NotAllowed, message).at(&at));
             }
         }
     }
@@ -168,13 +168,13 @@ fn is_placeholder_transport(transport: &Object) -> bool {
     })
 }
 
-fn read<T: DeserializeOwned>(value: Raw, param: &str) -> Result<T, Refusal> {
+fn read<T: DeserializeOwned>(value: Raw, param: &str) -> Result<T, ApiError> {
     // An untagged enum is buffered whole while it is parsed.
     const LARGEST: usize = 64 << 10;
     let read =
         (value.text().len() <= LARGEST).then(|| serde_json::from_str(value.text()).ok()).flatten();
     read.ok_or_else(|| {
-        Refusal::invalid(param, format!("`{param}` has the wrong form, or is larger than 64 KiB."))
+        ApiError::invalid(param, format!("`{param}` has the wrong form, or is larger than 64 KiB."))
     })
 }
 
@@ -182,7 +182,7 @@ async fn with_credential(
     context: &Rc<RequestContext>,
     mut server: Server,
     own_policy: Policy,
-) -> Result<Grant, Refusal> {
+) -> Result<Grant, ApiError> {
     let (label, policy) = (quoted(&server.server_label), Policy::of(&server).and(&own_policy));
     let grant =
         |server| Grant { server, policy, own_policy, unavailable_reason: None, connection: None };
@@ -196,14 +196,14 @@ async fn with_credential(
     }
     if let Some(answer) = context.hooks.ask(Hook::Credentials, who.to_text()).await? {
         let credentials: Option<Credentials> = serde_json::from_str(&answer).map_err(|_| {
-            Refusal::misconfigured(
+            ApiError::misconfigured(
                 "The `credentials` hook must return `{authorization?, headers?}`, null or \
                  undefined.",
             )
         })?;
         let Some(own) = credentials else {
-            let refusal = no_credentials(&server.server_label);
-            return grant(server).lacking(refusal);
+            let error = no_credentials(&server.server_label);
+            return grant(server).lacking(error);
         };
         // The hook's answer replaces the shared credential even if it is empty: a user whose
         // token is missing must not act as the service.
@@ -224,7 +224,7 @@ async fn with_credential(
         field == "server_url"
             || (is_header_value(value.head()) && key.is_none_or(invalid_header::is_name))
     }) {
-        return Err(Refusal::misconfigured(format!(
+        return Err(ApiError::misconfigured(format!(
             "The server {label} has a credential that a header cannot carry."
         )));
     }
@@ -241,8 +241,8 @@ async fn with_credential(
     let grant = grant(Server { oauth: None, ..server });
     match Connection::open(account).await {
         Ok(connection) => Ok(Grant { connection: Some(connection), ..grant }),
-        Err(refusal) if leaves_server_out(&refusal) => grant.lacking(refusal),
-        Err(refusal) => Err(refusal),
+        Err(error) if leaves_server_out(&error) => grant.lacking(error),
+        Err(error) => Err(error),
     }
 }
 
@@ -266,13 +266,13 @@ impl Grant {
     }
 
     /// Refuses the request, unless it can do without this server.
-    fn lacking(self, refusal: Refusal) -> Result<Self, Refusal> {
+    fn lacking(self, error: ApiError) -> Result<Self, ApiError> {
         if !self.is_optional() {
-            return Err(refusal);
+            return Err(error);
         }
         let server = Server { server_label: self.server.server_label, ..Server::default() };
         let policy = Policy { visible: Selection::nothing(), ..self.policy };
-        Ok(Self { server, policy, unavailable_reason: Some(refusal), ..self })
+        Ok(Self { server, policy, unavailable_reason: Some(error), ..self })
     }
 
     /// Where requests to the server go.
@@ -284,7 +284,7 @@ impl Grant {
     }
 
     /// The refusal for a failed exchange, if the user's connection was its cause.
-    pub async fn blame_connection(&self, error: &mcp::Error) -> Option<Refusal> {
+    pub async fn blame_connection(&self, error: &mcp::Error) -> Option<ApiError> {
         self.connection.as_ref()?.explain(error).await
     }
 
@@ -293,7 +293,7 @@ impl Grant {
         &self,
         context: &RequestContext,
         target: Target,
-    ) -> Result<Option<Value>, Refusal> {
+    ) -> Result<Option<Value>, ApiError> {
         let (mut policy, configured) = (self.policy.clone(), Policy::of(&self.server));
         // A provider might join names and `read_only` with "or", and then narrowing would widen.
         if policy.visible.is_mixed() && policy.visible != configured.visible {
@@ -302,7 +302,7 @@ impl Grant {
                  dials the server.",
                 quoted(self.label())
             );
-            return Err(Refusal::invalid("tools", message));
+            return Err(ApiError::invalid("tools", message));
         }
         if (policy.unasked.is_mixed() || !policy.still_ask.is_empty())
             && (&policy.unasked, &policy.still_ask) != (&configured.unasked, &configured.still_ask)
@@ -319,15 +319,15 @@ impl Grant {
                  to those that run unasked.",
                 quoted(self.label())
             );
-            return Err(Refusal::new(400, "approval_impossible", message).at("tools"));
+            return Err(ApiError::new(400, Code::ApprovalImpossible, message).at("tools"));
         }
         let mut server = self.server.clone();
         policy.apply_to(&mut server);
-        entry_for(server, target).map(Some).map_err(|message| Refusal::invalid("tools", message))
+        entry_for(server, target).map(Some).map_err(|message| ApiError::invalid("tools", message))
     }
 
     /// A provider that dials the server would make its calls with no guard read.
-    pub fn may_be_hosted(&self, context: &RequestContext) -> Result<(), Refusal> {
+    pub fn may_be_hosted(&self, context: &RequestContext) -> Result<(), ApiError> {
         let config = &context.config;
         let mut entries = config.servers.iter().filter(|entry| entry.server_label == self.label());
         let guard = if config.has_rules_on(self.label()) {
@@ -344,12 +344,12 @@ impl Grant {
              on the upstream, or have the provider dial the relay's `/mcp`.",
             quoted(self.label())
         );
-        Err(Refusal::new(400, "rules_unenforceable", message).at("tools"))
+        Err(ApiError::new(400, Code::RulesUnenforceable, message).at("tools"))
     }
 
-    pub fn endpoint(&self, context: &RequestContext) -> Result<Endpoint, Refusal> {
+    pub fn endpoint(&self, context: &RequestContext) -> Result<Endpoint, ApiError> {
         let mut endpoint = Endpoint::of(&self.server).map_err(|problem| {
-            Refusal::misconfigured(format!("The server {} {problem}.", quoted(self.label())))
+            ApiError::misconfigured(format!("The server {} {problem}.", quoted(self.label())))
         })?;
         context.propagate_trace(&mut endpoint.headers);
         Ok(endpoint)

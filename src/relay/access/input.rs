@@ -11,8 +11,8 @@ use super::context::RequestContext;
 use crate::config::relay::Upstream;
 use crate::relay::state::records::{ItemDetail, ItemRecord, Record, ResponseRecord, Tombstone};
 use crate::relay::state::store::{Key, Operation};
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::item::{Call, Item, ItemKind};
-use crate::relay::wire::refusal::Refusal;
 
 pub struct Input<'r> {
     pub items: Vec<InputItem<'r>>,
@@ -31,7 +31,7 @@ impl Previous {
         context: &RequestContext,
         id: &str,
         wants_chain: bool,
-    ) -> Result<Option<Self>, Refusal> {
+    ) -> Result<Option<Self>, ApiError> {
         let key = Key::of::<ResponseRecord>(id);
         let chain = wants_chain.then(|| Operation::Chain(key.clone()));
         let mut found = context
@@ -87,28 +87,28 @@ impl<'r> InputItem<'r> {
         }
     }
 
-    fn verify(&self, is_forwarded: bool, param: &str) -> Result<(), Refusal> {
+    fn verify(&self, is_forwarded: bool, param: &str) -> Result<(), ApiError> {
         let Item { kind, fields } = self.item;
         let is_flag = || fields.get("approve").is_true() || fields.get("approve").is_false();
         match (kind, self.asked_call()) {
             (ItemKind::McpApprovalRequest | ItemKind::McpApprovalResponse, None) => {
-                Err(Refusal::unknown_id(param, "approval request"))
+                Err(ApiError::unknown_id(param, "approval request"))
             }
             (ItemKind::McpApprovalRequest, Some(asked)) if *asked != Call::of(fields) => {
                 let message = "This approval request's server, tool or arguments are not those \
                                that were asked for.";
-                Err(Refusal::new(400, "approval_mismatch", message).at(param))
+                Err(ApiError::new(400, Code::ApprovalMismatch, message).at(param))
             }
             (ItemKind::McpApprovalResponse, _) if !is_flag() => {
-                Err(Refusal::invalid(param, "`approve` must be true or false."))
+                Err(ApiError::invalid(param, "`approve` must be true or false."))
             }
             _ if self.record.is_some() => Ok(()),
-            (ItemKind::Reference, _) => Err(Refusal::not_stored(param, "item")),
+            (ItemKind::Reference, _) => Err(ApiError::not_stored(param, "item")),
             // A provider fills these in by their id. On any other item, such an id is dropped instead.
             (ItemKind::Reasoning | ItemKind::Compaction | ItemKind::Other, _)
                 if is_forwarded && fields.has("id") =>
             {
-                Err(Refusal::not_stored(param, "item"))
+                Err(ApiError::not_stored(param, "item"))
             }
             _ => Ok(()),
         }
@@ -120,7 +120,7 @@ impl<'r> Input<'r> {
         context: &RequestContext,
         request: &'r ResponsesRequest<'r>,
         upstream: &Upstream,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         let items = request.items.iter().map(|item| InputItem { item, record: None, stored: None });
         let mut input = Self {
             items: items.collect(),
@@ -140,20 +140,20 @@ impl<'r> Input<'r> {
                 .is_some();
             let verified = item.verify(input.is_forwarded, &param);
             verified.map_err(
-                |refusal| if is_foreign { Refusal::other_upstream(&param) } else { refusal },
+                |error| if is_foreign { ApiError::other_upstream(&param) } else { error },
             )?;
         }
         if matches!(&input.previous, Some(previous) if !previous.record.origin.is_known_at(&context.config, upstream))
         {
-            return Err(Refusal::other_upstream("previous_response_id"));
+            return Err(ApiError::other_upstream("previous_response_id"));
         }
         if previous_id.is_some() && input.previous.is_none() {
-            return Err(Refusal::not_stored("previous_response_id", "response"));
+            return Err(ApiError::not_stored("previous_response_id", "response"));
         }
         Ok(input)
     }
 
-    async fn load(&mut self, context: &RequestContext) -> Result<(), Refusal> {
+    async fn load(&mut self, context: &RequestContext) -> Result<(), ApiError> {
         let wanted = self.items.iter_mut().filter(|item| item.needs_record(self.is_forwarded));
         let (keys, wanted): (Vec<_>, Vec<_>) =
             wanted.filter_map(|item| Some((Key::of::<ItemRecord>(&item.id()?), item))).unzip();
@@ -169,7 +169,7 @@ impl<'r> Input<'r> {
         &self,
         context: &RequestContext,
         unanswered: &[String],
-    ) -> Result<Vec<Answer>, Refusal> {
+    ) -> Result<Vec<Answer>, ApiError> {
         // A tool's output answers the same turn as the decision before it, so it proves no history.
         let last_other = self.items.iter().rposition(|item| !item.item.kind.is_tool_output());
         let calls = self.items.iter().enumerate().filter_map(|(index, item)| {

@@ -20,7 +20,7 @@ use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::{AgentSession, HeldTokens, ItemRecord};
 use crate::relay::state::store::Key;
 use crate::relay::upstream::{choice, provider};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 const QUERY_KEYS: [&str; 5] = ["after", "before", "limit", "order", "include_obfuscation"];
 
@@ -33,11 +33,11 @@ pub struct Session {
     /// At the provider, with the query.
     path: String,
     /// Granting its servers again is how the relay learns which secrets to keep out of the reply.
-    grants: Vec<Result<Grant, Refusal>>,
+    grants: Vec<Result<Grant, ApiError>>,
 }
 
 /// `body` has the client's pins set.
-pub async fn create(context: Rc<RequestContext>, body: Buffered) -> Result<Response, Refusal> {
+pub async fn create(context: Rc<RequestContext>, body: Buffered) -> Result<Response, ApiError> {
     let model = NewSession::model_in(&body.text)?;
     let upstream = choice::for_agent(&context, model.as_deref())?;
     let session = NewSession::admit(&Admission::new(&context, upstream, &Forwarded), &body.text)?;
@@ -72,9 +72,9 @@ impl Session {
         id: &str,
         suffix: &str,
         query: &str,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         let session = context.store.get::<AgentSession>(id).await?;
-        let session = session.ok_or_else(|| Refusal::unknown_id("session_id", "session"))?;
+        let session = session.ok_or_else(|| ApiError::unknown_id("session_id", "session"))?;
         context.secrets.recall(&session.credentials);
         let grants =
             join_all(session.servers.iter().map(|label| grant::for_label(&context, label))).await;
@@ -84,7 +84,7 @@ impl Session {
         Ok(Self { context, upstream, id: id.into(), record: session, path, grants })
     }
 
-    pub async fn read(mut self, expects_stream: bool) -> Result<Response, Refusal> {
+    pub async fn read(mut self, expects_stream: bool) -> Result<Response, ApiError> {
         self.grants.drain(..).try_for_each(|grant| grant.map(drop))?;
         // A stream must open at once, or it would miss events.
         if !expects_stream {
@@ -98,7 +98,7 @@ impl Session {
         self.pass(reply, expects_stream, None).await.map(greet)
     }
 
-    pub async fn delete(self) -> Result<Response, Refusal> {
+    pub async fn delete(self) -> Result<Response, ApiError> {
         self.charge_unwatched_turns().await;
         let reply = provider::send(
             &self.context,
@@ -112,7 +112,7 @@ impl Session {
         mut self,
         body: Buffered,
         idempotency_key: Option<&str>,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         let context = self.context.clone();
         let events = SessionEvents::admit(
             &Admission::new(&context, &self.upstream, &Forwarded),
@@ -132,7 +132,7 @@ impl Session {
         });
         let answers = answers.collect::<Result<Vec<_>, _>>()?;
         if !answers.iter().all(|answer| answer.is_known_at(&self.context.config, &self.upstream)) {
-            return Err(Refusal::other_upstream("events"));
+            return Err(ApiError::other_upstream("events"));
         }
 
         let mut request = request(
@@ -192,7 +192,7 @@ impl Session {
         reply: Response,
         expects_stream: bool,
         reservation: Option<Reservation>,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         let recorder = SessionRecorder::new(
             &self.context,
             &self.upstream,
@@ -209,7 +209,7 @@ async fn reserve(
     (upstream, session): (&Upstream, &AgentSession),
     body: &str,
     input: Option<&Object<'_>>,
-) -> Result<Option<Reservation>, Refusal> {
+) -> Result<Option<Reservation>, ApiError> {
     let Some(fields) = input else { return context.meter.check().await.map(|()| None) };
     let inputs =
         fields.get("events").items().map(|event| event.get("input")).chain([fields.get("input")]);
@@ -228,7 +228,7 @@ fn request(
     method: &str,
     path: &str,
     body: Option<String>,
-) -> Result<Request, Refusal> {
+) -> Result<Request, ApiError> {
     let mut request = provider::request(context, upstream, method, path, body)?;
     if request.headers.get("openai-beta").is_none() {
         request.headers.set("openai-beta", "agents=v1");

@@ -9,7 +9,7 @@ use crate::relay::access::grant::Grant;
 use crate::relay::access::spending::Reservation;
 use crate::relay::state::records::Stage;
 use crate::relay::upstream::provider;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::ToolEntry;
 
 /// The tools with each `mcp` entry filled in from its grant. `grants` are in the entries' order.
@@ -18,7 +18,7 @@ pub fn fill_tools<'a>(
     tools: &[ToolEntry<'a>],
     grants: &[Grant],
     target: Target,
-) -> Result<Json<'a>, Refusal> {
+) -> Result<Json<'a>, ApiError> {
     let (mut grants, mut filled) = (grants.iter(), Vec::new());
     for tool in tools {
         if !tool.is_mcp() {
@@ -39,7 +39,7 @@ pub async fn send(
     request: Request,
     mut claims: Vec<Claim>,
     reservation: Option<&mut Reservation>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let mut has_approved = false;
     for claim in claims.iter_mut().filter(|claim| claim.stage() == Stage::Approved) {
         claim.keep();

@@ -9,17 +9,17 @@ use crate::http::{Body, Response};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::secrets::Secrets;
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::event::{KEEP_ALIVE, event_stream};
-use crate::relay::wire::refusal::Refusal;
 use crate::stream::sse::{self, Framer};
 
 pub trait Filter: 'static {
     /// Writes what the client gets for one block. An error ends the stream.
-    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal>;
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), ApiError>;
     /// Does what must be done before the client may see what was written for a chunk.
-    async fn commit(&mut self) -> Result<(), Refusal>;
+    async fn commit(&mut self) -> Result<(), ApiError>;
     /// Writes an error event, unless the stream had properly ended.
-    fn end(&mut self, cause: Refusal, out: &mut Vec<u8>);
+    fn end(&mut self, cause: ApiError, out: &mut Vec<u8>);
 }
 
 /// Writes a block with only the lines that every client reads alike, and with checked `data`.
@@ -73,7 +73,7 @@ struct Pump<F> {
 
 impl<F: Filter> Pump<F> {
     /// Reads until there is something to send. An error ends the stream after what was written.
-    async fn fill(&mut self, out: &mut Vec<u8>) -> Result<(), Refusal> {
+    async fn fill(&mut self, out: &mut Vec<u8>) -> Result<(), ApiError> {
         while out.is_empty() {
             let wait_ms = self.context.limits().keep_alive_ms.min(self.idle_ms - self.silent_ms);
             let Some(read) = self.context.within(wait_ms, self.body.next()).await else {
@@ -98,7 +98,7 @@ impl<F: Filter> Pump<F> {
         Ok(())
     }
 
-    fn frame(&mut self, mut chunk: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal> {
+    fn frame(&mut self, mut chunk: &[u8], out: &mut Vec<u8>) -> Result<(), ApiError> {
         while let Some(block) =
             self.framer.next(&mut chunk).map_err(|_| provider::too_large(&self.context))?
         {

@@ -21,8 +21,8 @@ use crate::relay::access::spending::{Estimate, Reservation, Spender};
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::ItemDetail;
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Item, ItemKind, LOOP_STATE_PREFIX};
-use crate::relay::wire::refusal::Refusal;
 
 const LAPSED: &str = "This approval was used before or has expired. The call may have run earlier, and is not made again.";
 
@@ -32,7 +32,7 @@ pub async fn respond(
     upstream: &Upstream,
     target: Target,
     body: Buffered,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let Prepared { request, claims, mut reservation, expects_stream, servers } =
         prepare(context, upstream, target, body.text).await?;
     let (own_context, upstream) = (context.clone(), upstream.clone());
@@ -64,7 +64,7 @@ pub async fn compact(
     context: &Rc<RequestContext>,
     upstream: &Upstream,
     body: Buffered,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     const TAKEN: [&str; 6] = [
         "model",
         "input",
@@ -107,7 +107,7 @@ async fn reserve(
     (body, max_output_tokens): (&str, Option<u64>),
     request: &ResponsesRequest<'_>,
     input: &Input<'_>,
-) -> Result<Reservation, Refusal> {
+) -> Result<Reservation, ApiError> {
     let items = request.items.iter().filter(|_| context.meter.is_on());
     let parts =
         items.flat_map(|item| item.fields.get("content").or(item.fields.get("output")).items());
@@ -123,7 +123,7 @@ async fn prepare(
     upstream: &Upstream,
     target: Target,
     body: String,
-) -> Result<Prepared, Refusal> {
+) -> Result<Prepared, ApiError> {
     let request = ResponsesRequest::admit(&Admission::new(context, upstream, &Forwarded), &body)?;
     let input = Input::read(context, &request, upstream).await?;
     input.previous.iter().for_each(|previous| context.secrets.recall(&previous.record.credentials));

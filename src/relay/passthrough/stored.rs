@@ -16,8 +16,8 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant;
 use crate::relay::state::records::{ItemOrigin, Progress, ProviderRun, ResponseRecord};
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::query::{OF_INPUT_ITEMS, OF_RETRIEVAL, Query};
-use crate::relay::wire::refusal::Refusal;
 
 /// A response that the caller owns.
 pub struct AtProvider {
@@ -29,13 +29,13 @@ pub struct AtProvider {
 }
 
 impl AtProvider {
-    pub async fn retrieve(self, query: &str) -> Result<Response, Refusal> {
+    pub async fn retrieve(self, query: &str) -> Result<Response, ApiError> {
         let expects_stream = Query::unchecked(query).flag("stream")?;
         let reply = self.get("", query, OF_RETRIEVAL).await?;
         self.pass(reply, expects_stream).await.map(greet)
     }
 
-    pub async fn input_items(self, query: &str) -> Result<Response, Refusal> {
+    pub async fn input_items(self, query: &str) -> Result<Response, ApiError> {
         let reply = self.get("/input_items", query, OF_INPUT_ITEMS).await?;
         reply_filter::pass(
             &self.context,
@@ -46,7 +46,7 @@ impl AtProvider {
         .await
     }
 
-    pub async fn cancel(self) -> Result<Response, Refusal> {
+    pub async fn cancel(self) -> Result<Response, ApiError> {
         let may_be_shown = self.learn_secrets().await.is_ok();
         let reply = self.send("POST", "/cancel").await?;
         if may_be_shown || !reply.is_success() {
@@ -67,7 +67,7 @@ impl AtProvider {
     }
 
     /// Returns the provider's error, if its own copy may still be there.
-    pub async fn delete(self) -> Result<Option<Response>, Refusal> {
+    pub async fn delete(self) -> Result<Option<Response>, ApiError> {
         let mut error = None;
         if upstream_of(&self.context, &self.record.origin).is_ok() {
             if self.record.progress != Progress::Ended && self.record.is_background() {
@@ -87,20 +87,20 @@ impl AtProvider {
         self.context.store.erase(&self.id, &self.record).await.map(|()| error)
     }
 
-    async fn get(&self, suffix: &str, query: &str, usual: &[&str]) -> Result<Response, Refusal> {
+    async fn get(&self, suffix: &str, query: &str, usual: &[&str]) -> Result<Response, ApiError> {
         let upstream = upstream_of(&self.context, &self.record.origin)?;
         let query = Admission::new(&self.context, upstream, &Forwarded).query(query, usual)?;
         self.learn_secrets().await?;
         self.send("GET", &format!("{suffix}?{query}")).await
     }
 
-    async fn send(&self, method: &str, suffix: &str) -> Result<Response, Refusal> {
+    async fn send(&self, method: &str, suffix: &str) -> Result<Response, ApiError> {
         send(&self.context, &self.record.origin, method, &self.id, suffix).await
     }
 
     /// Granting its servers again is how the relay learns which secrets to keep out of the reply.
     /// Version 1 did not note which they were, so there it is all that the caller can use.
-    async fn learn_secrets(&self) -> Result<(), Refusal> {
+    async fn learn_secrets(&self) -> Result<(), ApiError> {
         self.context.secrets.recall(&self.record.credentials);
         let all = || {
             self.context.config.servers.iter().map(|server| server.server_label.clone()).collect()
@@ -114,7 +114,7 @@ impl AtProvider {
             .map_or(Ok(()), Err)
     }
 
-    async fn pass(self, reply: Response, expects_stream: bool) -> Result<Response, Refusal> {
+    async fn pass(self, reply: Response, expects_stream: bool) -> Result<Response, ApiError> {
         let recorder = RereadRecorder::new(&self.context, &self.id, Some((self.record, self.text)));
         reply_filter::pass(&self.context, reply, expects_stream, recorder).await
     }
@@ -136,7 +136,7 @@ pub async fn cancel_all(context: &RequestContext, runs: Vec<ProviderRun>) {
 fn upstream_of<'c>(
     context: &'c RequestContext,
     origin: &ItemOrigin,
-) -> Result<&'c Upstream, Refusal> {
+) -> Result<&'c Upstream, ApiError> {
     let is_its = |upstream: &&Upstream| {
         upstream.hosted().is_some() && origin.is_known_at(&context.config, upstream)
     };
@@ -145,7 +145,7 @@ fn upstream_of<'c>(
         .upstreams()
         .iter()
         .find(is_its)
-        .ok_or_else(|| Refusal::other_upstream("response_id"))
+        .ok_or_else(|| ApiError::other_upstream("response_id"))
 }
 
 async fn send(
@@ -154,7 +154,7 @@ async fn send(
     method: &str,
     id: &str,
     suffix: &str,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.').remove(b'=');
     let path = format!("/responses/{}{suffix}", utf8_percent_encode(id, ESCAPED));

@@ -5,10 +5,10 @@ use crate::config::relay::Route;
 use crate::http::Response;
 use crate::relay::access::admission::pinned_session;
 use crate::relay::passthrough::agents::{Session, create};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::Incoming;
 
-pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let context = incoming.enter(Route::Agents).await?;
     let Incoming { method, query, headers, body, .. } = incoming.request;
     let find = |id, suffix| Session::find(context.clone(), id, suffix, &query);
@@ -28,6 +28,6 @@ pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal
             let body = context.read_request(&headers, body).await?;
             session.post_events(body, headers.get("idempotency-key")).await
         }
-        _ => Err(Refusal::no_route()),
+        _ => Err(ApiError::no_route()),
     }
 }

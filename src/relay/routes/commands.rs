@@ -18,24 +18,24 @@ use crate::relay::state::owner::Owner;
 use crate::relay::tool_loop::storage::{self, StoredResponse};
 use crate::relay::tool_loop::{LoopRequest, run_in_background};
 use crate::relay::upstream::choice::{self, Runner};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::trace::Trace;
 
 pub async fn handle_command(
     isolate: Rc<Isolate>,
     hooks: Hooks,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let malformed =
-        || Refusal::invalid("user", "`client` and `user` must be strings, and not empty.");
+        || ApiError::invalid("user", "`client` and `user` must be strings, and not empty.");
     let Isolate { config, buffers, cache } = &*isolate;
     let Buffered { text, .. } =
         buffers.share(&Owner::relay()).read(body, 0, usize::MAX).await.map_err(
             |error| match error {
                 BufferError::Refused(refusal) => refusal,
-                _ => Refusal::new(
+                _ => ApiError::new(
                     503,
-                    "store_failed",
+                    Code::StoreFailed,
                     "The request did not reach the host of background responses.",
                 ),
             },
@@ -53,8 +53,8 @@ pub async fn handle_command(
     let body = body.map(|body| body.get().to_owned()).unwrap_or_default();
     drop(text);
     let caller = Caller::named(config, &client, user, claims).ok_or_else(|| {
-        Refusal::forbidden(
-            "unknown_client",
+        ApiError::forbidden(
+            Code::UnknownClient,
             format!("The config has no client named {}.", quoted(&client)),
         )
     })?;
@@ -72,7 +72,7 @@ pub async fn handle_command(
             let model = ResponsesRequest::model_in(&body)?.into_owned();
             let upstream = choice::for_model(&context, &model)?;
             let Runner::Relay(api) = Runner::of(upstream) else {
-                return Err(Refusal::other_upstream("model"));
+                return Err(ApiError::other_upstream("model"));
             };
             let mut memory = context.buffers.reserve();
             memory.grow_to(body.len())?;

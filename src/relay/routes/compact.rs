@@ -6,9 +6,9 @@ use crate::http::Response;
 use crate::relay::passthrough;
 use crate::relay::tool_loop::{self, LoopRequest};
 use crate::relay::upstream::choice::{self, Runner};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
-pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let cache = incoming.isolate.cache.clone();
     let (context, model, body) = responses::read(incoming).await?;
     let upstream = choice::for_model(&context, &model)?;

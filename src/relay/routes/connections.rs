@@ -13,11 +13,11 @@ use crate::mcp::oauth::Scopes;
 use crate::relay::access::connections::Account;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::body_object;
 
 /// They serve every route, so any of the client's will do.
-async fn enter(incoming: &AuthenticatedRequest) -> Result<Rc<RequestContext>, Refusal> {
+async fn enter(incoming: &AuthenticatedRequest) -> Result<Rc<RequestContext>, ApiError> {
     incoming
         .enter(incoming.caller.client.routes().first().copied().unwrap_or(Route::Responses))
         .await
@@ -31,7 +31,7 @@ fn describe<'a>(label: &'a str, scopes: Option<&'a Scopes>) -> Json<'a> {
     }
 }
 
-pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let context = enter(&incoming).await?;
     let servers = context.config.servers.iter();
     let servers = servers.filter(|server| {
@@ -43,7 +43,7 @@ pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
             Ok(account) => account.scopes().await?,
             Err(_) => None,
         };
-        Ok::<_, Refusal>(describe(&server.server_label, scopes.as_ref()).into_owned())
+        Ok::<_, ApiError>(describe(&server.server_label, scopes.as_ref()).into_owned())
     });
     Ok(Response::json(
         200,
@@ -51,11 +51,11 @@ pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
     ))
 }
 
-pub async fn change(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn change(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let (context, label) = (enter(&incoming).await?, incoming.segments.concat());
     let server = grant::configured(&context, &label)?;
     if server.oauth.is_none() {
-        return Err(Refusal::invalid(
+        return Err(ApiError::invalid(
             "server_label",
             format!("The server {} has no `oauth`.", quoted(&label)),
         ));
@@ -68,7 +68,7 @@ pub async fn change(incoming: AuthenticatedRequest) -> Result<Response, Refusal>
             let body =
                 context.read_request(&incoming.request.headers, incoming.request.body).await?;
             let missing = || {
-                Refusal::invalid(
+                ApiError::invalid(
                     "callback_url",
                     "Give `callback_url`: the whole address that the user came back to.",
                 )

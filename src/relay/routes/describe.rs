@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::isolate::AuthenticatedRequest;
 use crate::config::Policy;
 use crate::http::Response;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 pub async fn respond(
     AuthenticatedRequest { isolate, caller, .. }: AuthenticatedRequest,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let (config, client) = (&isolate.config, &caller.client);
     let servers = config.servers.iter().filter(|server| client.may_use(&server.server_label));
     let servers = servers.map(|server| {

@@ -16,10 +16,10 @@ use crate::relay::access::caller;
 use crate::relay::state::buffers::Buffers;
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::platform::Platform;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::request::Incoming;
 
-type Handler = fn(AuthenticatedRequest) -> Task<Result<Response, Refusal>>;
+type Handler = fn(AuthenticatedRequest) -> Task<Result<Response, ApiError>>;
 
 /// Methods, path and handler. `*` stands for one segment, and a final `**` for any number.
 const ROUTES: &[(&[&str], &str, Handler)] = &[
@@ -66,7 +66,7 @@ impl Relay {
         let origin = request.headers.get("origin").map(str::to_owned);
         if origin.as_ref().is_some_and(|origin| !self.0.config.origins.contains(origin)) {
             let message = "This origin is not in the relay's `origins`.";
-            return Refusal::forbidden("origin_not_allowed", message).into();
+            return ApiError::forbidden(Code::OriginNotAllowed, message).into();
         }
         let response = match (request.method.as_str(), request.path.as_str()) {
             ("OPTIONS", _) => cors::preflight(&request.headers),
@@ -86,7 +86,7 @@ impl Relay {
         self,
         platform: Rc<dyn Platform>,
         request: Incoming,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         let Self(isolate) = self;
         let hooks = Hooks { platform, timeout_ms: isolate.config.limits.store_timeout_ms };
         let caller = caller::identify(&isolate.config, &hooks, &request.headers).await?;
@@ -98,11 +98,11 @@ impl Relay {
             ))
         });
         let best = fitting.min_by_key(|(takes_method, ..)| !takes_method);
-        let (takes_method, segments, handler) = best.ok_or_else(Refusal::no_route)?;
+        let (takes_method, segments, handler) = best.ok_or_else(ApiError::no_route)?;
         if !takes_method {
-            return Err(Refusal::new(
+            return Err(ApiError::new(
                 405,
-                "method_not_allowed",
+                Code::MethodNotAllowed,
                 "This route does not take that method.",
             ));
         }

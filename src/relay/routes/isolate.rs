@@ -8,7 +8,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::state::buffers::Buffers;
 use crate::relay::state::hooks::Hooks;
 use crate::relay::tool_loop;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::Incoming;
 use crate::relay::wire::trace::Trace;
 
@@ -31,7 +31,7 @@ pub struct AuthenticatedRequest {
 }
 
 impl AuthenticatedRequest {
-    pub async fn enter(&self, route: Route) -> Result<Rc<RequestContext>, Refusal> {
+    pub async fn enter(&self, route: Route) -> Result<Rc<RequestContext>, ApiError> {
         let Isolate { config, buffers, .. } = &*self.isolate;
         let (hooks, caller) = (self.hooks.clone(), self.caller.clone());
         let trace = Trace::of(&self.request.headers);

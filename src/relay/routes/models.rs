@@ -11,7 +11,7 @@ use crate::http::Response;
 use crate::json::{Json, Raw, object};
 use crate::relay::access::context::RequestContext;
 use crate::relay::upstream::provider;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 struct Model {
     id: String,
@@ -19,7 +19,7 @@ struct Model {
     created: u64,
 }
 
-pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let context = incoming.enter(Route::Responses).await?;
     let (config, client) = (&context.config, &context.caller.client);
     let pinned = client.request.get("model").and_then(|model| model.as_str());
@@ -53,7 +53,7 @@ pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal
     } else {
         let message = format!("This client has no model named {}.", quoted(&wanted));
         let found = models.iter().find(|model| model.id == wanted);
-        describe(found.ok_or_else(|| Refusal::new(404, "model_not_found", message).at("model"))?)
+        describe(found.ok_or_else(|| ApiError::new(404, Code::ModelNotFound, message).at("model"))?)
     };
     Ok(Response::json(200, context.secrets.scrub_result(&body.to_text()).into()))
 }
@@ -62,7 +62,7 @@ pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal
 async fn listed_by(
     context: &RequestContext,
     upstream: &Upstream,
-) -> Result<Result<Vec<Model>, Response>, Refusal> {
+) -> Result<Result<Vec<Model>, Response>, ApiError> {
     // Anthropic gives twenty unless it is asked for more.
     let path =
         if upstream.target == UpstreamTarget::Anthropic { "/models?limit=1000" } else { "/models" };

@@ -10,20 +10,20 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::stored::cancel_all;
 use crate::relay::state::records::Kind;
 use crate::relay::tool_loop::storage::StoredResponse;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::query::{Query, page};
-use crate::relay::wire::refusal::Refusal;
 
-async fn enter(incoming: &AuthenticatedRequest) -> Result<Rc<RequestContext>, Refusal> {
+async fn enter(incoming: &AuthenticatedRequest) -> Result<Rc<RequestContext>, ApiError> {
     let context = incoming.enter(Route::Responses).await?;
     if !context.owner.has_user() {
         let message = "Listing and erasing need a `user` from the `authenticate` hook, since everyone who shares a \
                        token shares its responses.";
-        return Err(Refusal::forbidden("user_required", message));
+        return Err(ApiError::forbidden(Code::UserRequired, message));
     }
     Ok(context)
 }
 
-pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let context = enter(&incoming).await?;
     let query = Query::read(&incoming.request.query, &["limit", "after"])?;
     let limit = query.limit()?;
@@ -44,11 +44,11 @@ pub async fn list(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
     Ok(Response::json(200, page(entries.collect(), listed.len() > ids.len())))
 }
 
-pub async fn erase(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn erase(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let context = enter(&incoming).await?;
     // An SDK that is given an empty id sends this request without it.
     if !Query::read(&incoming.request.query, &["all"])?.flag("all")? {
-        return Err(Refusal::invalid(
+        return Err(ApiError::invalid(
             "all",
             "Give a response's id, or `all=true` to erase every response.",
         ));
@@ -59,7 +59,7 @@ pub async fn erase(incoming: AuthenticatedRequest) -> Result<Response, Refusal> 
 pub async fn erase_all(
     context: Rc<RequestContext>,
     kept: &'static [Kind],
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let hooks = context.hooks.clone();
     let erasing = async move {
         cancel_all(&context, context.store.clear(kept).await?).await;

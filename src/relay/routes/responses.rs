@@ -11,9 +11,9 @@ use crate::relay::passthrough;
 use crate::relay::state::buffers::Buffered;
 use crate::relay::tool_loop::{self, LoopRequest};
 use crate::relay::upstream::choice::{self, Runner};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
-pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let cache = incoming.isolate.cache.clone();
     let (context, model, body) = read(incoming).await?;
     let upstream = choice::for_model(&context, &model)?;
@@ -31,7 +31,7 @@ pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, Refusal
 /// With the request's model, and its body with the client's pins set.
 pub async fn read(
     incoming: AuthenticatedRequest,
-) -> Result<(Rc<RequestContext>, String, Buffered), Refusal> {
+) -> Result<(Rc<RequestContext>, String, Buffered), ApiError> {
     let context = incoming.enter(Route::Responses).await?;
     let mut body = context.read_request(&incoming.request.headers, incoming.request.body).await?;
     body.text = pinned_response(&context.caller.client, body.text)?;

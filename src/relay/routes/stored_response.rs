@@ -13,19 +13,19 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::stored::AtProvider;
 use crate::relay::state::records::ItemOrigin;
 use crate::relay::tool_loop::storage::{self, StoredResponse};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::query::{OF_INPUT_ITEMS, OF_RETRIEVAL, Query};
-use crate::relay::wire::refusal::Refusal;
 
 enum Found {
     Here(Rc<RequestContext>, StoredResponse),
     Elsewhere(AtProvider),
 }
 
-fn unknown() -> Refusal {
-    Refusal::unknown_id("response_id", "response")
+fn unknown() -> ApiError {
+    ApiError::unknown_id("response_id", "response")
 }
 
-async fn find(incoming: &AuthenticatedRequest) -> Result<Found, Refusal> {
+async fn find(incoming: &AuthenticatedRequest) -> Result<Found, ApiError> {
     let context = incoming.enter(Route::Responses).await?;
     let id = percent_decode_str(&incoming.segments.concat()).decode_utf8_lossy().into_owned();
     Ok(match StoredResponse::load(&context, &id).await?.ok_or_else(unknown)? {
@@ -36,7 +36,7 @@ async fn find(incoming: &AuthenticatedRequest) -> Result<Found, Refusal> {
     })
 }
 
-pub async fn retrieve(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn retrieve(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let (context, stored) = match find(&incoming).await? {
         Found::Here(context, stored) => (context, stored),
         Found::Elsewhere(response) => return response.retrieve(&incoming.request.query).await,
@@ -46,7 +46,7 @@ pub async fn retrieve(incoming: AuthenticatedRequest) -> Result<Response, Refusa
     if !query.flag("stream")? {
         Ok(Response::json(200, stored.to_json().to_text()))
     } else if !stored.record.is_background() {
-        Err(Refusal::invalid(
+        Err(ApiError::invalid(
             "stream",
             "Only a background response can be streamed again. Leave out `stream` to read this one.",
         ))
@@ -63,7 +63,7 @@ pub async fn retrieve(incoming: AuthenticatedRequest) -> Result<Response, Refusa
     }
 }
 
-pub async fn input_items(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn input_items(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let query = &incoming.request.query;
     match find(&incoming).await? {
         Found::Here(context, StoredResponse { id, .. }) => {
@@ -73,7 +73,7 @@ pub async fn input_items(incoming: AuthenticatedRequest) -> Result<Response, Ref
     }
 }
 
-pub async fn cancel(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn cancel(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     match find(&incoming).await? {
         Found::Here(context, stored) => {
             let cancelled = stored.cancel(&context).await?.ok_or_else(unknown)?;
@@ -83,7 +83,7 @@ pub async fn cancel(incoming: AuthenticatedRequest) -> Result<Response, Refusal>
     }
 }
 
-pub async fn delete(incoming: AuthenticatedRequest) -> Result<Response, Refusal> {
+pub async fn delete(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
     let found = find(&incoming).await?;
     let deleting = async move {
         let (id, error) = match found {

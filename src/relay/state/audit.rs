@@ -10,8 +10,8 @@ use super::owner::Owner;
 use super::platform::Hook;
 use super::secrets::Secrets;
 use crate::config::relay::Route;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::Call;
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::trace::Trace;
 
 #[derive(Clone, Copy, Serialize)]
@@ -139,7 +139,7 @@ impl Audit {
     fn record(
         &self,
         entry: AuditEntry,
-    ) -> impl Future<Output = Result<Option<String>, Refusal>> + use<> {
+    ) -> impl Future<Output = Result<Option<String>, ApiError>> + use<> {
         let now = self.hooks.platform.now();
         let scrub = |text| self.secrets.scrub_text(text);
         let mut record = json!({
@@ -201,7 +201,7 @@ impl OpenCall {
         id: &str,
         call: Call,
         callee: Callee,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         audit.record(AuditEntry::call(id, &call, Outcome::Started).to(callee)).await?;
         let mut open = Self::seen(audit, id, call);
         open.callee = callee;

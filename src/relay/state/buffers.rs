@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use super::owner::Owner;
 use crate::config::relay::RelayConfig;
 use crate::http::{Body, into_text};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 pub struct Buffers {
     total: usize,
@@ -42,7 +42,7 @@ pub struct Buffered {
 pub enum BufferError {
     TooLarge,
     Broken(String),
-    Refused(Refusal),
+    Refused(ApiError),
 }
 
 impl Buffers {
@@ -116,15 +116,15 @@ impl Share {
 }
 
 impl MemoryReservation {
-    pub fn grow_to(&mut self, bytes: usize) -> Result<(), Refusal> {
+    pub fn grow_to(&mut self, bytes: usize) -> Result<(), ApiError> {
         let (total, more) = (self.share.buffers.total, bytes.saturating_sub(self.bytes));
         if bytes > total {
             let message = format!("The body is larger than `max_buffered_bytes` ({total}).");
-            return Err(Refusal::new(413, "body_too_large", message));
+            return Err(ApiError::new(413, Code::BodyTooLarge, message));
         }
         if !self.share.has_room(self.bytes, more) {
             let message = "The relay holds too many large bodies. Try again shortly.";
-            return Err(Refusal::new(503, "overloaded", message).retry_after(1));
+            return Err(ApiError::new(503, Code::Overloaded, message).retry_after(1));
         }
         self.share.count(|held| held + more);
         self.bytes += more;

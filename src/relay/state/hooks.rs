@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 
 use super::platform::{Hook, Platform};
 use crate::http::within;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 #[derive(Clone)]
 pub struct Hooks {
@@ -17,13 +17,14 @@ pub struct Hooks {
 
 impl Hooks {
     /// Starts work that runs to its end even if the client hangs up, and gives its result if not.
-    pub fn finish<T: 'static, Work: Future<Output = Result<T, Refusal>> + 'static>(
+    pub fn finish<T: 'static, Work: Future<Output = Result<T, ApiError>> + 'static>(
         &self,
         work: Work,
-    ) -> impl Future<Output = Result<T, Refusal>> + use<T, Work> {
+    ) -> impl Future<Output = Result<T, ApiError>> + use<T, Work> {
         let (sender, receiver) = oneshot::channel();
         self.platform.finish_anyway(work.map(|result| _ = sender.send(result)).boxed_local());
-        let stopped = |_| Err(Refusal::new(500, "relay_failed", "The runtime stopped the relay."));
+        let stopped =
+            |_| Err(ApiError::new(500, Code::RelayFailed, "The runtime stopped the relay."));
         receiver.map(move |result| result.unwrap_or_else(stopped))
     }
 
@@ -32,7 +33,7 @@ impl Hooks {
         &self,
         hook: Hook,
         argument: String,
-    ) -> impl Future<Output = Result<Option<String>, Refusal>> + use<> {
+    ) -> impl Future<Output = Result<Option<String>, ApiError>> + use<> {
         let Self { platform, timeout_ms } = self.clone();
         let call = platform.call(hook, argument);
         async move {
@@ -44,11 +45,11 @@ impl Hooks {
                 None => format!("did not answer within {timeout_ms} ms"),
             };
             let (status, code, subject) = match hook {
-                Hook::Store => (503, "store_failed", "store".into()),
-                Hook::RateLimit => (503, "rate_limiter_failed", "rate limiter".into()),
-                _ => (500, "hook_failed", format!("`{}` hook", hook.name())),
+                Hook::Store => (503, Code::StoreFailed, "store".into()),
+                Hook::RateLimit => (503, Code::RateLimiterFailed, "rate limiter".into()),
+                _ => (500, Code::HookFailed, format!("`{}` hook", hook.name())),
             };
-            Err(Refusal::new(status, code, format!("The relay's {subject} {failure}.")))
+            Err(ApiError::new(status, code, format!("The relay's {subject} {failure}.")))
         }
     }
 }

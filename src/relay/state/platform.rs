@@ -25,7 +25,7 @@ pub trait Platform: Host + Env {
     fn ending_soon(&self) -> Task<()>;
     /// Ends when the process is about to, if the runtime says so.
     fn stopping(&self) -> Task<()>;
-    /// Has [`Relay::handle_command`](crate::relay::Relay::obey) run where work on this shard can outlast this request.
+    /// Has [`Relay::handle_command`](crate::relay::Relay::handle_command) run where work on this shard can outlast this request.
     fn delegate(&self, shard: &str, order: String) -> Task<Result<Response, String>>;
     fn can_delegate(&self) -> bool;
     /// Whether the app gave this hook or, for the store, there is one that can be used.

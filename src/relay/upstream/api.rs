@@ -10,7 +10,7 @@ use super::quirks::Quirk;
 use crate::json::{Json, Raw};
 use crate::relay::access::admission::{RESPONSE_FIELDS, Subject};
 use crate::relay::access::spending::Estimate;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::tokens::Tokens;
 
 pub trait ModelApi {
@@ -23,7 +23,7 @@ pub trait ModelApi {
         &self,
         prompt: &Prompt<'a>,
         quirks: &[Quirk],
-    ) -> Result<ModelRequest<'a>, Refusal>;
+    ) -> Result<ModelRequest<'a>, ApiError>;
     /// The changes that an error asks for, likeliest first. One that changes nothing is skipped.
     fn diagnose(&self, prompt: &Prompt, error: &ModelError) -> Vec<Quirk>;
     fn reader(&self, quirks: &[Quirk]) -> Box<dyn TurnReader>;
@@ -35,7 +35,7 @@ pub trait TurnReader {
     /// Takes a reply that was not streamed.
     fn whole(&mut self, body: &str, pieces: &mut Vec<Piece>) -> Result<(), Fault>;
     /// An error if the reply was cut.
-    fn finish(self: Box<Self>, pieces: &mut Vec<Piece>) -> Result<ModelTurn, Refusal>;
+    fn finish(self: Box<Self>, pieces: &mut Vec<Piece>) -> Result<ModelTurn, ApiError>;
 }
 
 /// The error in a reply that had begun well, as JSON or as words. It may quote a secret.

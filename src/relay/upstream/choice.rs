@@ -7,7 +7,7 @@ use super::responses::Responses;
 use crate::config::relay::{Upstream, UpstreamTarget};
 use crate::config::{Target, quoted};
 use crate::relay::access::context::RequestContext;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 pub enum Runner {
     /// With the dialect in which it is told of the servers.
@@ -27,16 +27,16 @@ impl Runner {
 }
 
 /// The upstream of a model that the client may use.
-pub fn for_model<'c>(context: &'c RequestContext, model: &str) -> Result<&'c Upstream, Refusal> {
+pub fn for_model<'c>(context: &'c RequestContext, model: &str) -> Result<&'c Upstream, ApiError> {
     let (config, client) = (&context.config, &context.caller.client);
     if config.upstreams().is_empty() {
-        return Err(Refusal::misconfigured("The relay has no `upstream`."));
+        return Err(ApiError::misconfigured("The relay has no `upstream`."));
     }
     config.upstream_for(model).filter(|_| client.may_use_model(model)).ok_or_else(|| {
         let allowed = config.models_for(client).unwrap_or_default().join(", ");
         let message =
             format!("The model {} is not allowed. This client may use: {allowed}.", quoted(model));
-        Refusal::forbidden("model_not_allowed", message).at("model")
+        ApiError::forbidden(Code::ModelNotAllowed, message).at("model")
     })
 }
 
@@ -44,13 +44,13 @@ pub fn for_model<'c>(context: &'c RequestContext, model: &str) -> Result<&'c Ups
 pub fn for_agent<'c>(
     context: &'c RequestContext,
     model: Option<&str>,
-) -> Result<&'c Upstream, Refusal> {
+) -> Result<&'c Upstream, ApiError> {
     let upstream = match model {
         Some(model) => Some(for_model(context, model)?),
         None => context.config.upstreams().iter().find(|upstream| upstream.has_agents()),
     };
     upstream.filter(|upstream| upstream.has_agents()).ok_or_else(|| {
-        Refusal::invalid("model", "Only an OpenAI upstream without `tool_loop` has the Agents API, and this model is not on one.")
+        ApiError::invalid("model", "Only an OpenAI upstream without `tool_loop` has the Agents API, and this model is not on one.")
     })
 }
 
@@ -58,7 +58,7 @@ pub fn for_agent<'c>(
 pub fn for_session<'c>(
     context: &'c RequestContext,
     name: Option<&str>,
-) -> Result<&'c Upstream, Refusal> {
+) -> Result<&'c Upstream, ApiError> {
     let is_its = |upstream: &&Upstream| {
         upstream.has_agents() && (name.is_none() || name == upstream.name.as_deref())
     };
@@ -67,5 +67,5 @@ pub fn for_session<'c>(
         .upstreams()
         .iter()
         .find(is_its)
-        .ok_or_else(|| Refusal::other_upstream("session_id"))
+        .ok_or_else(|| ApiError::other_upstream("session_id"))
 }

@@ -3,7 +3,7 @@
 
 use crate::json::{Json, Raw};
 use crate::relay::state::secrets::Secrets;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::stream::Failure;
 
 const LONGEST_MESSAGE: usize = 4000;
@@ -155,18 +155,18 @@ impl ModelError {
 
     /// In OpenAI's shape.
     pub fn to_json(&self) -> Json<'static> {
-        let refusal = Refusal::from(self.clone());
+        let refusal = ApiError::from(self.clone());
         let mut error = refusal.to_json().into_owned();
         self.kind.iter().for_each(|kind| error.set("type", kind.clone()));
         error
     }
 }
 
-impl From<ModelError> for Refusal {
+impl From<ModelError> for ApiError {
     fn from(error: ModelError) -> Self {
         let status = error.http_status();
-        let code = error.code.map_or("upstream_error".into(), Into::into);
-        Self { code, param: error.param, ..Self::new(status, "", error.message) }
+        let code = error.code.map_or(Code::UpstreamError, Code::OfProvider);
+        Self { param: error.param, ..Self::new(status, code, error.message) }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::api::Prompt;
 use super::model::{Model, Rejection, Reply};
 use crate::config::quoted;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 pub struct Models {
     pub first: Model,
@@ -22,7 +22,7 @@ impl Models {
     }
 
     /// Whether the model after `place` should be asked, given that nothing has been shown.
-    pub fn goes_on_after(&self, place: usize, failure: &Refusal) -> bool {
+    pub fn goes_on_after(&self, place: usize, failure: &ApiError) -> bool {
         is_outage(failure) && place < self.fallbacks.len()
     }
 
@@ -41,7 +41,7 @@ impl Models {
                 Err(rejection) => rejection,
             };
             causes.push(format!("{} failed: {}", quoted(&model.name), rejection.message()));
-            let is_down = is_outage(&rejection.to_refusal());
+            let is_down = is_outage(&rejection.to_api_error());
             // A fallback that the request cannot be sent to is passed over, and the outage stands.
             let is_unfit = place > 0 && !is_down && matches!(rejection, Rejection::Relay(_));
             let mut rejection = outage.take().filter(|_| is_unfit).unwrap_or(rejection);
@@ -69,8 +69,10 @@ async fn ask(model: &Model, prompt: &Prompt<'_>, is_last: bool) -> Result<Reply,
     }
 }
 
-fn is_outage(failure: &Refusal) -> bool {
-    const OTHER_FAULTS: [&str; 3] =
-        ["relay_misconfigured", "upstream_redirect", "upstream_too_large"];
-    matches!(failure.status, 408 | 429 | 500..) && !OTHER_FAULTS.contains(&&*failure.code)
+fn is_outage(failure: &ApiError) -> bool {
+    let is_other_fault = matches!(
+        failure.code,
+        Code::RelayMisconfigured | Code::UpstreamRedirect | Code::UpstreamTooLarge
+    );
+    matches!(failure.status, 408 | 429 | 500..) && !is_other_fault
 }

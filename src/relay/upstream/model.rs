@@ -15,7 +15,7 @@ use crate::http::{Body, Headers, Response};
 use crate::json::{Json, Raw, object};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::spending::{Reservation, Spender};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::tokens::Tokens;
 use crate::stream::GRACE_MS;
 use crate::stream::sse::{self, Event, Framer};
@@ -46,9 +46,9 @@ pub struct Reply {
 pub enum Rejection {
     /// With the headers of its reply.
     Model(Box<ModelError>, Headers),
-    Relay(Refusal),
+    Relay(ApiError),
     /// It is used up, or its store failed. No other model would fare better.
-    Budget(Refusal),
+    Budget(ApiError),
 }
 
 impl Model {
@@ -139,7 +139,7 @@ impl Model {
     }
 
     /// Passes each piece to `show` as it arrives. An error from `show` stops the reading.
-    pub async fn read<Stop: From<Refusal>>(
+    pub async fn read<Stop: From<ApiError>>(
         &self,
         Reply { response, mut reader, reservation, .. }: Reply,
         mut show: impl FnMut(Piece) -> Result<(), Stop>,
@@ -158,7 +158,7 @@ impl Model {
         let usage = usage.filter(|usage| usage.output > 0);
         reservation.settle(usage.and_then(|usage| Tokens::reported(usage.input, usage.output)));
         pieces.into_iter().try_for_each(show)?;
-        let mut turn = turn.map_err(|refusal| Refusal {
+        let mut turn = turn.map_err(|refusal| ApiError {
             message: self.context.secrets.scrub_error(&refusal.message),
             ..refusal
         })?;
@@ -166,7 +166,7 @@ impl Model {
         Ok(turn)
     }
 
-    async fn read_events<Stop: From<Refusal>>(
+    async fn read_events<Stop: From<ApiError>>(
         &self,
         mut body: Body,
         reader: &mut dyn TurnReader,
@@ -217,13 +217,13 @@ impl Model {
         }
     }
 
-    fn failed(&self, Fault(text): Fault) -> Refusal {
+    fn failed(&self, Fault(text): Fault) -> ApiError {
         ModelError::new(None, &text, &self.context.secrets).into()
     }
 }
 
 impl Rejection {
-    pub fn to_refusal(&self) -> Refusal {
+    pub fn to_api_error(&self) -> ApiError {
         match self {
             Self::Model(error, _) => ModelError::clone(error).into(),
             Self::Relay(refusal) | Self::Budget(refusal) => refusal.clone(),
@@ -238,12 +238,12 @@ impl Rejection {
     }
 
     pub fn is_lost_connection(&self) -> bool {
-        matches!(self, Self::Relay(refusal) if refusal.code == "upstream_unreachable")
+        matches!(self, Self::Relay(refusal) if refusal.code == Code::UpstreamUnreachable)
     }
 }
 
-impl From<Refusal> for Rejection {
-    fn from(refusal: Refusal) -> Self {
+impl From<ApiError> for Rejection {
+    fn from(refusal: ApiError) -> Self {
         Self::Relay(refusal)
     }
 }

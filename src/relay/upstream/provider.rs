@@ -7,7 +7,7 @@ use crate::http::{Body, Headers, Request, Response};
 use crate::json::{Raw, object};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::buffers::{BufferError, Buffered};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 const KEPT_HEADERS: [&str; 4] = ["x-should-retry", "retry-after", "retry-after-ms", "x-request-id"];
 
@@ -18,13 +18,13 @@ pub fn request(
     method: &str,
     path: &str,
     body: Option<String>,
-) -> Result<Request, Refusal> {
+) -> Result<Request, ApiError> {
     let base = match &upstream.base_url {
         Some(url) => context.resolve(url)?,
         None => upstream.target.default_base_url().unwrap_or_default().to_owned(),
     };
     let mut url = parse_url(&base)
-        .map_err(|problem| Refusal::misconfigured(format!("The upstream's URL {problem}.")))?;
+        .map_err(|problem| ApiError::misconfigured(format!("The upstream's URL {problem}.")))?;
     if upstream.base_url.is_some() {
         context.secrets.hide_url(&base);
     }
@@ -60,7 +60,7 @@ pub fn request(
     }
     for (name, value) in &headers.0 {
         if !is_header_value(value) {
-            return Err(Refusal::misconfigured(format!(
+            return Err(ApiError::misconfigured(format!(
                 "The upstream's `{name}` has a value that a header cannot carry."
             )));
         }
@@ -71,12 +71,12 @@ pub fn request(
     Ok(Request { method: method.into(), url: url.into(), headers, body })
 }
 
-pub async fn send(context: &RequestContext, request: Request) -> Result<Response, Refusal> {
+pub async fn send(context: &RequestContext, request: Request) -> Result<Response, ApiError> {
     let timeout_ms = context.limits().upstream_timeout_ms;
     match context.within(timeout_ms, context.platform.fetch(request)).await {
-        Some(Ok(response)) if response.is_redirect() => Err(Refusal::new(
+        Some(Ok(response)) if response.is_redirect() => Err(ApiError::new(
             502,
-            "upstream_redirect",
+            Code::UpstreamRedirect,
             "The upstream answered with a redirect, which is never followed.",
         )),
         Some(Ok(response)) => Ok(response),
@@ -85,30 +85,30 @@ pub async fn send(context: &RequestContext, request: Request) -> Result<Response
     }
 }
 
-pub fn broken(context: &RequestContext, cause: &str) -> Refusal {
-    Refusal::new(
+pub fn broken(context: &RequestContext, cause: &str) -> ApiError {
+    ApiError::new(
         502,
-        "upstream_unreachable",
+        Code::UpstreamUnreachable,
         format!("The connection to the upstream failed: {}", context.secrets.scrub_error(cause)),
     )
 }
 
-pub fn failed(message: impl Into<String>) -> Refusal {
-    Refusal::new(502, "upstream_error", message)
+pub fn failed(message: impl Into<String>) -> ApiError {
+    ApiError::new(502, Code::UpstreamError, message)
 }
 
-pub fn timed_out(timeout_ms: u32) -> Refusal {
-    Refusal::new(
+pub fn timed_out(timeout_ms: u32) -> ApiError {
+    ApiError::new(
         504,
-        "upstream_timeout",
+        Code::UpstreamTimeout,
         format!("The upstream timed out: it was silent for {timeout_ms} ms."),
     )
 }
 
-pub fn too_large(context: &RequestContext) -> Refusal {
-    Refusal::new(
+pub fn too_large(context: &RequestContext) -> ApiError {
+    ApiError::new(
         502,
-        "upstream_too_large",
+        Code::UpstreamTooLarge,
         format!(
             "The upstream's reply is too large: the limit `max_event_bytes` is {}.",
             context.limits().max_event_bytes
@@ -116,24 +116,24 @@ pub fn too_large(context: &RequestContext) -> Refusal {
     )
 }
 
-pub fn cut() -> Refusal {
-    Refusal::new(
+pub fn cut() -> ApiError {
+    ApiError::new(
         502,
-        "upstream_cut",
+        Code::UpstreamCut,
         "The upstream's stream ended before its final event. A tool may have run.",
     )
 }
 
 /// Whether nothing more came, as opposed to something that the relay would not pass.
-pub fn is_silence(cause: &Refusal) -> bool {
-    ["upstream_cut", "upstream_unreachable", "upstream_timeout"].contains(&&*cause.code)
+pub fn is_silence(cause: &ApiError) -> bool {
+    matches!(cause.code, Code::UpstreamCut | Code::UpstreamUnreachable | Code::UpstreamTimeout)
 }
 
 pub async fn read(
     context: &RequestContext,
     body: Body,
     timeout_ms: u32,
-) -> Result<Buffered, Refusal> {
+) -> Result<Buffered, ApiError> {
     match context
         .within(
             timeout_ms,
@@ -145,9 +145,11 @@ pub async fn read(
         Some(Err(BufferError::Broken(cause))) => Err(broken(context, &cause)),
         Some(Err(BufferError::TooLarge)) => Err(too_large(context)),
         // The request has been made, so this must not invite a retry as the budget's own 503 does.
-        Some(Err(BufferError::Refused(_))) => {
-            Err(Refusal::new(502, "overloaded", "The relay had no room for the upstream's reply."))
-        }
+        Some(Err(BufferError::Refused(_))) => Err(ApiError::new(
+            502,
+            Code::Overloaded,
+            "The relay had no room for the upstream's reply.",
+        )),
         None => Err(timed_out(timeout_ms)),
     }
 }

@@ -1,6 +1,6 @@
 //! Event streams to the client.
 
-use super::refusal::Refusal;
+use super::error::ApiError;
 use crate::http::{Body, Headers, Response};
 use crate::json::{Json, object};
 use crate::stream::sse;
@@ -16,10 +16,10 @@ pub fn event_stream(body: Body) -> Response {
     Response { status: 200, headers, body }
 }
 
-pub fn write_error(out: &mut Vec<u8>, cause: &Refusal, sequence_number: u64) {
+pub fn write_error(out: &mut Vec<u8>, cause: &ApiError, sequence_number: u64) {
     // The documented form is flat, but the official SDK throws only for the nested one.
     let event = object! {
-        "type": "error", "sequence_number": sequence_number, "code": &*cause.code,
+        "type": "error", "sequence_number": sequence_number, "code": cause.code.name(),
         "message": &cause.message, "param": Json::NULL, "error": cause.to_json(),
     };
     sse::write_event(out, "error", &event.to_text());

@@ -1,10 +1,11 @@
 //! What crosses the wire, as types: requests, items, events and refusals.
 
+mod code;
+pub mod error;
 pub mod event;
 pub mod item;
 pub mod provider_reply;
 pub mod query;
-pub mod refusal;
 pub mod request;
 pub mod rpc;
 pub mod tokens;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
+use super::error::{ApiError, Code};
 use super::item::{Call, Item, ItemKind};
-use super::refusal::Refusal;
 use crate::json::{Object, Raw, Unreadable};
 use crate::stream::Failure;
 
@@ -76,7 +76,7 @@ impl ReplyParser {
         Self { max_items, keys_left: keys.into() }
     }
 
-    fn object<'a>(&self, value: Raw<'a>) -> Result<Object<'a>, Refusal> {
+    fn object<'a>(&self, value: Raw<'a>) -> Result<Object<'a>, ApiError> {
         let object = Object::read(value).map_err(|problem| unreadable(&problem))?;
         let left = self.keys_left.get().checked_sub(object.iter().count());
         self.keys_left.set(left.ok_or_else(|| too_many_items(self.max_items))?);
@@ -84,7 +84,7 @@ impl ReplyParser {
     }
 
     /// `name` is the event's name in the stream.
-    pub fn event<'a>(&self, name: &'a str, data: Raw<'a>) -> Result<ProviderEvent<'a>, Refusal> {
+    pub fn event<'a>(&self, name: &'a str, data: Raw<'a>) -> Result<ProviderEvent<'a>, ApiError> {
         let fields = self.object(data)?;
         let kind: Cow<str> = fields.get("type").str().unwrap_or(name.into());
         let part = |key| Some(fields.get(key)).filter(|part| part.is_object());
@@ -99,17 +99,17 @@ impl ReplyParser {
         })
     }
 
-    pub fn document<'a>(&self, value: Raw<'a>) -> Result<Document<'a>, Refusal> {
+    pub fn document<'a>(&self, value: Raw<'a>) -> Result<Document<'a>, ApiError> {
         let mut document = self.without_agent(value)?;
         let agent = Some(document.fields.get("agent")).filter(|agent| agent.is_object());
         document.agent = agent.map(|agent| self.without_agent(agent).map(Box::new)).transpose()?;
         Ok(document)
     }
 
-    fn without_agent<'a>(&self, value: Raw<'a>) -> Result<Document<'a>, Refusal> {
+    fn without_agent<'a>(&self, value: Raw<'a>) -> Result<Document<'a>, ApiError> {
         let fields = self.object(value)?;
         let items =
-            |key| Ok::<_, Refusal>(self.list(fields.get(key))?.into_iter().map(item).collect());
+            |key| Ok::<_, ApiError>(self.list(fields.get(key))?.into_iter().map(item).collect());
         let mut approval_requests = Vec::new();
         for action in self.list(fields.get("required_actions"))? {
             if ItemKind::of(&action) == ItemKind::McpApprovalRequest {
@@ -127,7 +127,7 @@ impl ReplyParser {
         })
     }
 
-    fn list<'a>(&self, list: Raw<'a>) -> Result<Vec<Object<'a>>, Refusal> {
+    fn list<'a>(&self, list: Raw<'a>) -> Result<Vec<Object<'a>>, ApiError> {
         let objects =
             list.items().filter(|entry| !entry.is_null()).enumerate().map(|(index, entry)| {
                 if index < self.max_items as usize {
@@ -140,17 +140,17 @@ impl ReplyParser {
     }
 }
 
-pub fn too_many_items(max_items: u32) -> Refusal {
+pub fn too_many_items(max_items: u32) -> ApiError {
     let message =
         format!("The upstream's reply has too many items: the limit `max_items` is {max_items}.");
-    Refusal::new(502, "upstream_too_large", message)
+    ApiError::new(502, Code::UpstreamTooLarge, message)
 }
 
-pub fn unreadable(problem: &Unreadable) -> Refusal {
+pub fn unreadable(problem: &Unreadable) -> ApiError {
     // The key is not shown, as a provider that echoes a secret may echo it there.
     let problem = problem.describe(|_| "(not shown)".into());
     let message = format!("The upstream's reply cannot be passed on: a part of it {problem}.");
-    Refusal::new(502, "upstream_error", message)
+    ApiError::new(502, Code::UpstreamError, message)
 }
 
 fn item(fields: Object<'_>) -> Item<'_> {

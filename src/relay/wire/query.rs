@@ -1,6 +1,6 @@
 //! The query of a request that the relay answers itself.
 
-use super::refusal::Refusal;
+use super::error::ApiError;
 use crate::config::quoted;
 use crate::json::{Json, object};
 
@@ -11,11 +11,11 @@ pub const OF_INPUT_ITEMS: &[&str] = &["after", "limit", "order", "include", "inc
 pub struct Query(Vec<(String, String)>);
 
 impl Query {
-    pub fn read(text: &str, known: &[&str]) -> Result<Self, Refusal> {
+    pub fn read(text: &str, known: &[&str]) -> Result<Self, ApiError> {
         let query = Self::unchecked(text);
         match query.0.iter().find(|(key, _)| !known.contains(&key.as_str())) {
             Some((key, _)) => {
-                Err(Refusal::invalid(key, format!("This route takes no {}.", quoted(key))))
+                Err(ApiError::invalid(key, format!("This route takes no {}.", quoted(key))))
             }
             None => Ok(query),
         }
@@ -29,25 +29,25 @@ impl Query {
         self.0.iter().rev().find(|(own, _)| own == key).map(|(_, value)| value.as_str())
     }
 
-    pub fn flag(&self, key: &str) -> Result<bool, Refusal> {
+    pub fn flag(&self, key: &str) -> Result<bool, ApiError> {
         // Python's `requests` writes `True`.
         match self.get(key).map(str::to_ascii_lowercase).as_deref() {
             None | Some("false") => Ok(false),
             Some("true") => Ok(true),
-            Some(_) => Err(Refusal::invalid(key, format!("`{key}` must be true or false."))),
+            Some(_) => Err(ApiError::invalid(key, format!("`{key}` must be true or false."))),
         }
     }
 
-    pub fn number(&self, key: &str) -> Result<Option<u64>, Refusal> {
-        let invalid = |_| Refusal::invalid(key, format!("`{key}` must be a whole number."));
+    pub fn number(&self, key: &str) -> Result<Option<u64>, ApiError> {
+        let invalid = |_| ApiError::invalid(key, format!("`{key}` must be a whole number."));
         self.get(key).map(|text| text.parse::<u32>().map(u64::from).map_err(invalid)).transpose()
     }
 
     /// The length of a page, as at OpenAI.
-    pub fn limit(&self) -> Result<usize, Refusal> {
+    pub fn limit(&self) -> Result<usize, ApiError> {
         match self.number("limit")?.unwrap_or(20) {
             limit @ 1..=100 => Ok(limit as usize),
-            _ => Err(Refusal::invalid("limit", "`limit` must be from 1 to 100.")),
+            _ => Err(ApiError::invalid("limit", "`limit` must be from 1 to 100.")),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::refusal::Refusal;
+use super::error::{ApiError, Code};
 use crate::config::quoted;
 use crate::http::{Body, Headers};
 use crate::json::{Object, Raw, Unreadable};
@@ -22,7 +22,7 @@ pub struct ToolEntry<'a> {
 }
 
 impl<'a> ToolEntry<'a> {
-    pub fn read(fields: Object<'a>, param: &str) -> Result<Self, Refusal> {
+    pub fn read(fields: Object<'a>, param: &str) -> Result<Self, ApiError> {
         Ok(Self { type_name: name_at(&fields, "type", param)?.unwrap_or_default(), fields })
     }
 
@@ -31,27 +31,31 @@ impl<'a> ToolEntry<'a> {
     }
 }
 
-fn unreadable(param: &str, problem: &Unreadable) -> Refusal {
-    Refusal::invalid(param, format!("`{param}` {}.", problem.describe(quoted)))
+fn unreadable(param: &str, problem: &Unreadable) -> ApiError {
+    ApiError::invalid(param, format!("`{param}` {}.", problem.describe(quoted)))
 }
 
-pub fn body_object(body: &str) -> Result<Object<'_>, Refusal> {
+pub fn body_object(body: &str) -> Result<Object<'_>, ApiError> {
     Object::parse(body).map_err(|problem| match problem {
         Unreadable::Syntax { .. } | Unreadable::WrongType(_) => {
-            Refusal::new(400, "invalid_json", format!("The body {}.", problem.describe(quoted)))
+            ApiError::new(400, Code::InvalidJson, format!("The body {}.", problem.describe(quoted)))
         }
         _ => unreadable("body", &problem),
     })
 }
 
 /// `policed` are the keys that the caller's decisions rest on.
-pub fn object_at<'a>(value: Raw<'a>, param: &str, policed: &[&str]) -> Result<Object<'a>, Refusal> {
+pub fn object_at<'a>(
+    value: Raw<'a>,
+    param: &str,
+    policed: &[&str],
+) -> Result<Object<'a>, ApiError> {
     let object = Object::read(value).and_then(|object| object.spelt(policed));
     object.map_err(|problem| unreadable(param, &problem))
 }
 
 /// For an object that may be left out, and whose every key is then checked.
-pub fn optional_object_at<'a>(value: Raw<'a>, param: &str) -> Result<Object<'a>, Refusal> {
+pub fn optional_object_at<'a>(value: Raw<'a>, param: &str) -> Result<Object<'a>, ApiError> {
     Object::optional(value).map_err(|problem| unreadable(param, &problem))
 }
 
@@ -61,7 +65,7 @@ pub fn objects_at<'a>(
     param: &str,
     policed: &[&str],
     max_items: u32,
-) -> Result<Vec<Object<'a>>, Refusal> {
+) -> Result<Vec<Object<'a>>, ApiError> {
     if !list.is_null() && !list.is_list() {
         return Err(unreadable(param, &Unreadable::WrongType("a list")));
     }
@@ -69,7 +73,7 @@ pub fn objects_at<'a>(
         if index >= max_items as usize {
             let message =
                 format!("`{param}` has too many items: the limit `max_items` is {max_items}.");
-            return Err(Refusal::invalid(param, message));
+            return Err(ApiError::invalid(param, message));
         }
         object_at(item, &format!("{param}[{index}]"), policed)
     });
@@ -81,12 +85,12 @@ pub fn name_at<'a>(
     object: &Object<'a>,
     key: &str,
     parent: &str,
-) -> Result<Option<Cow<'a, str>>, Refusal> {
+) -> Result<Option<Cow<'a, str>>, ApiError> {
     let param = || format!("{parent}.{key}");
     object.name(key).map_err(|problem| unreadable(param().trim_start_matches('.'), &problem))
 }
 
-pub fn model_of<'a>(settings: &Object<'a>) -> Result<Cow<'a, str>, Refusal> {
+pub fn model_of<'a>(settings: &Object<'a>) -> Result<Cow<'a, str>, ApiError> {
     name_at(settings, "model", "")?
-        .ok_or_else(|| Refusal::invalid("model", "`model` must be a string."))
+        .ok_or_else(|| ApiError::invalid("model", "`model` must be a string."))
 }

@@ -7,8 +7,8 @@ use serde_json::Map;
 use super::allow_list::{Admission, Subject};
 use super::pins::{AGENT_FIELDS, split_pins};
 use crate::json::{Object, Raw};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::{
     ToolEntry, body_object, model_of, name_at, object_at, optional_object_at,
 };
@@ -34,14 +34,14 @@ pub struct SessionEvents<'a> {
 
 impl<'a> NewSession<'a> {
     /// Read before all else, since the model's upstream says what is admitted. A saved agent needs none.
-    pub fn model_in(body: &str) -> Result<Option<Cow<'_, str>>, Refusal> {
+    pub fn model_in(body: &str) -> Result<Option<Cow<'_, str>>, ApiError> {
         let fields = body_object(body)?;
         let agent = optional_object_at(fields.get("agent"), "agent")?;
         (agent.has("model") || !fields.has("agent_id")).then(|| model_of(&agent)).transpose()
     }
 
     /// `body` has the client's pins set.
-    pub fn admit(admission: &Admission, body: &'a str) -> Result<Self, Refusal> {
+    pub fn admit(admission: &Admission, body: &'a str) -> Result<Self, ApiError> {
         let (session_pins, agent_pins) = split_pins(&admission.context.caller.client.request);
         let fields = body_object(body)?;
         let agent = optional_object_at(fields.get("agent"), "agent")?;
@@ -56,20 +56,20 @@ impl<'a> NewSession<'a> {
         messages(admission, fields.get("input"), "input")?;
         let SessionEvents { fields, answers, .. } = SessionEvents::of(admission, fields)?;
         if !answers.is_empty() {
-            return Err(Refusal::unknown_id("events", "approval request"));
+            return Err(ApiError::unknown_id("events", "approval request"));
         }
         Ok(Self { fields, agent, tools })
     }
 }
 
 impl<'a> SessionEvents<'a> {
-    pub fn admit(admission: &Admission, body: &'a str) -> Result<Self, Refusal> {
+    pub fn admit(admission: &Admission, body: &'a str) -> Result<Self, ApiError> {
         let fields = body_object(body)?;
         admission.fields(&fields, &["events"], &Map::new())?;
         Self::of(admission, fields)
     }
 
-    fn of(admission: &Admission, fields: Object<'a>) -> Result<Self, Refusal> {
+    fn of(admission: &Admission, fields: Object<'a>) -> Result<Self, ApiError> {
         const CANCEL: &str = "agent.session.input.cancel";
         const WITHIN_A_TURN: [&str; 3] = [
             CANCEL,
@@ -94,15 +94,15 @@ impl<'a> SessionEvents<'a> {
     }
 }
 
-fn messages(admission: &Admission, input: Raw, param: &str) -> Result<(), Refusal> {
+fn messages(admission: &Admission, input: Raw, param: &str) -> Result<(), ApiError> {
     admission.items(input, &[ItemKind::Message.name()], |_| ItemKind::Message, param).map(drop)
 }
 
-fn answer(event: &Object) -> Result<(String, bool), Refusal> {
+fn answer(event: &Object) -> Result<(String, bool), ApiError> {
     let id = name_at(event, "request_id", "events")?.unwrap_or_default().into();
     match &*object_at(event.get("response"), "events.response", &["decision"])?.string("decision") {
         "approve" => Ok((id, true)),
         "deny" | "cancel" => Ok((id, false)),
-        _ => Err(Refusal::invalid("events", "A `decision` is approve, deny or cancel.")),
+        _ => Err(ApiError::invalid("events", "A `decision` is approve, deny or cancel.")),
     }
 }

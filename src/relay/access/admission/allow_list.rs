@@ -6,8 +6,8 @@ use crate::config::quoted;
 use crate::config::relay::Upstream;
 use crate::json::{Object, Raw};
 use crate::relay::access::context::RequestContext;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::item::{Item, ItemKind};
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::{ToolEntry, name_at, object_at, objects_at};
 
 const PART_TYPES: &[&str] = &["input_text", "input_image", "output_text", "refusal"];
@@ -81,7 +81,7 @@ impl<'c> Admission<'c> {
         subject: Subject,
         name: &str,
         param: &str,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         if usual.contains(&name) || self.scope.admits(subject, name) {
             return Ok(());
         }
@@ -97,21 +97,21 @@ impl<'c> Admission<'c> {
         let is_granted = self.granted.iter().any(|granted| granted == name);
         match (self.scope.can_honour(subject, name), is_granted) {
             (true, true) => Ok(()),
-            (false, true) => Err(Refusal::unsupported(param, &what)),
+            (false, true) => Err(ApiError::unsupported(param, &what)),
             (false, false) => {
-                Err(Refusal { code: "not_allowed".into(), ..Refusal::unsupported(param, &what) })
+                Err(ApiError { code: Code::NotAllowed, ..ApiError::unsupported(param, &what) })
             }
             (true, false) => {
                 let message = format!(
                     "{what} is not allowed by this relay. Its `upstream.allow` can grant it."
                 );
-                Err(Refusal::new(400, "not_allowed", message).at(param))
+                Err(ApiError::new(400, Code::NotAllowed, message).at(param))
             }
         }
     }
 
     /// The query to forward. It is written anew, since some servers also split one at a semicolon.
-    pub fn query(&self, query: &str, usual: &[&str]) -> Result<String, Refusal> {
+    pub fn query(&self, query: &str, usual: &[&str]) -> Result<String, ApiError> {
         let mut checked = url::form_urlencoded::Serializer::new(String::new());
         for (key, value) in url::form_urlencoded::parse(query.as_bytes()) {
             self.allow(usual, Subject::QueryParameter, &key, &key)?;
@@ -125,7 +125,7 @@ impl<'c> Admission<'c> {
         fields: &Object,
         usual: &[&str],
         pins: &Map<String, Value>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         for (key, value) in fields.iter().filter(|(key, value)| !is_unset(key, *value)) {
             if !pins.contains_key(key) {
                 self.allow(usual, Subject::Field, key, key)?;
@@ -135,7 +135,7 @@ impl<'c> Admission<'c> {
                 && !value.is_true()
                 && !value.is_false()
             {
-                return Err(Refusal::invalid(key, format!("`{key}` must be true or false.")));
+                return Err(ApiError::invalid(key, format!("`{key}` must be true or false.")));
             }
         }
         Ok(())
@@ -147,10 +147,10 @@ impl<'c> Admission<'c> {
         settings: &Object<'a>,
         pins: &Map<String, Value>,
         tools_param: &str,
-    ) -> Result<Vec<ToolEntry<'a>>, Refusal> {
+    ) -> Result<Vec<ToolEntry<'a>>, ApiError> {
         // A list of items here would pass unchecked.
         if settings.has("instructions") && !settings.get("instructions").is_string() {
-            return Err(Refusal::invalid("instructions", "`instructions` must be a string."));
+            return Err(ApiError::invalid("instructions", "`instructions` must be a string."));
         }
         let tools = self.list(settings.get("tools"), tools_param, &["type", "tools"])?.into_iter();
         let tools = tools.map(|fields| ToolEntry::read(fields, tools_param));
@@ -164,14 +164,14 @@ impl<'c> Admission<'c> {
     }
 
     /// The tools in a namespace, or in an item that adds some. No grant fills in a server there.
-    fn nested_tools(&self, holder: &Object, param: &str, depth: usize) -> Result<(), Refusal> {
+    fn nested_tools(&self, holder: &Object, param: &str, depth: usize) -> Result<(), ApiError> {
         const DEEPEST: usize = 2;
         for tool in self.list(holder.get("tools"), &format!("{param}.tools"), &["type", "tools"])? {
             let type_name = name_at(&tool, "type", param)?.unwrap_or_default();
             if type_name == "mcp" || depth > DEEPEST {
                 let message =
                     format!("A tool of type {} belongs in `tools` itself.", quoted(&type_name));
-                return Err(Refusal::invalid(param, message));
+                return Err(ApiError::invalid(param, message));
             }
             self.allow(TOOL_TYPES, Subject::ToolType, &type_name, param)?;
             self.nested_tools(&tool, param, depth + 1)?;
@@ -179,7 +179,7 @@ impl<'c> Admission<'c> {
         Ok(())
     }
 
-    fn tool_choice(&self, choice: Raw) -> Result<(), Refusal> {
+    fn tool_choice(&self, choice: Raw) -> Result<(), ApiError> {
         const PARAM: &str = "tool_choice";
         if choice.is_null() || choice.is_string() {
             return Ok(());
@@ -197,7 +197,7 @@ impl<'c> Admission<'c> {
                 && type_name == "mcp"
             {
                 let message = format!("`tool_choice` takes no {}.", quoted(key));
-                return Err(Refusal::invalid(PARAM, message));
+                return Err(ApiError::invalid(PARAM, message));
             }
         }
         Ok(())
@@ -210,7 +210,7 @@ impl<'c> Admission<'c> {
         usual: &[&str],
         untyped: fn(&Object) -> ItemKind,
         param: &str,
-    ) -> Result<Vec<Item<'a>>, Refusal> {
+    ) -> Result<Vec<Item<'a>>, ApiError> {
         let listed = if input.is_string() { Raw::NULL } else { input };
         let items = self.list(listed, param, ITEM_KEYS)?.into_iter().enumerate();
         let items = items.map(|(index, fields)| {
@@ -234,7 +234,7 @@ impl<'c> Admission<'c> {
     }
 
     /// A message's content, or a tool's output: text, or a list of parts.
-    pub(super) fn content(&self, content: Raw, param: &str) -> Result<(), Refusal> {
+    pub(super) fn content(&self, content: Raw, param: &str) -> Result<(), ApiError> {
         if content.is_string() {
             return Ok(());
         }
@@ -254,7 +254,7 @@ impl<'c> Admission<'c> {
         list: Raw<'a>,
         param: &str,
         policed: &[&str],
-    ) -> Result<Vec<Object<'a>>, Refusal> {
+    ) -> Result<Vec<Object<'a>>, ApiError> {
         objects_at(list, param, policed, self.context.limits().max_items)
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::config::relay::Client;
 use crate::json::{Json, Object};
 use crate::relay::access::spending::USUAL_OUTPUT_TOKENS;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::{body_object, optional_object_at};
 
 type Pins = Map<String, Value>;
@@ -15,7 +15,7 @@ const SESSION_ONLY: [&str; 7] =
     ["agent", "agent_id", "environment", "vault_ids", "review", "expires_after", "spend_control"];
 pub const AGENT_FIELDS: &[&str] = &["model", "instructions", "tools", "reasoning", "text", "name"];
 
-pub fn pinned_response(client: &Client, body: String) -> Result<String, Refusal> {
+pub fn pinned_response(client: &Client, body: String) -> Result<String, ApiError> {
     if client.request.is_empty() && client.budget.is_none() {
         return Ok(body);
     }
@@ -28,19 +28,19 @@ pub fn pinned_response(client: &Client, body: String) -> Result<String, Refusal>
 }
 
 /// A budget can reserve only for a reply whose length has a bound. Some servers take 0 or -1 for none.
-fn bound_output(sent: &Object, pins: &mut Pins) -> Result<(), Refusal> {
+fn bound_output(sent: &Object, pins: &mut Pins) -> Result<(), ApiError> {
     const KEY: &str = "max_output_tokens";
     let most = match pins.get(KEY) {
         Some(pinned) if !pinned.is_null() => pinned.as_u64(),
         None if sent.has(KEY) => sent.get(KEY).u64(),
         _ => Some(USUAL_OUTPUT_TOKENS),
     };
-    let invalid = || Refusal::invalid(KEY, format!("`{KEY}` must be a whole number above 0."));
+    let invalid = || ApiError::invalid(KEY, format!("`{KEY}` must be a whole number above 0."));
     pins.insert(KEY.into(), most.filter(|most| *most > 0).ok_or_else(invalid)?.into());
     Ok(())
 }
 
-pub fn pinned_session(client: &Client, body: String) -> Result<String, Refusal> {
+pub fn pinned_session(client: &Client, body: String) -> Result<String, ApiError> {
     if client.request.is_empty() {
         return Ok(body);
     }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::allow_list::Admission;
 use crate::json::Object;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Item, ItemKind};
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::{ToolEntry, body_object, model_of, name_at};
 
 pub const RESPONSE_FIELDS: &[&str] = &[
@@ -61,7 +61,7 @@ pub struct ResponsesRequest<'a> {
 
 impl<'a> ResponsesRequest<'a> {
     /// `body` has the client's pins set.
-    pub fn admit(admission: &Admission, body: &'a str) -> Result<Self, Refusal> {
+    pub fn admit(admission: &Admission, body: &'a str) -> Result<Self, ApiError> {
         let (fields, pins) = (body_object(body)?, &admission.context.caller.client.request);
         admission.fields(&fields, RESPONSE_FIELDS, pins)?;
         let untyped = |item: &Object| ItemKind::of(item);
@@ -74,7 +74,7 @@ impl<'a> ResponsesRequest<'a> {
     }
 
     /// Read before all else, since the model's upstream says what is admitted.
-    pub fn model_in(body: &str) -> Result<Cow<'_, str>, Refusal> {
+    pub fn model_in(body: &str) -> Result<Cow<'_, str>, ApiError> {
         model_of(&body_object(body)?)
     }
 

@@ -12,8 +12,8 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
 use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::records::{Approval, ItemOrigin, ItemRecord, OpenApproval, Record, Stage};
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::item::Call;
-use crate::relay::wire::refusal::Refusal;
 
 /// A reply to an approval request that the caller owns.
 pub struct Answer {
@@ -42,8 +42,8 @@ impl Answer {
         position: Position,
         stored: Option<String>,
         param: &str,
-    ) -> Result<Self, Refusal> {
-        let unknown = || Refusal::unknown_id(param, "approval request");
+    ) -> Result<Self, ApiError> {
+        let unknown = || ApiError::unknown_id(param, "approval request");
         let stored = stored.ok_or_else(unknown)?;
         let record = ItemRecord::decode(&stored)?;
         let approval = record.approval().cloned().ok_or_else(unknown)?;
@@ -63,7 +63,7 @@ impl Answer {
     }
 
     /// Its stage and expiry. Version 1 kept only whether it was open, in a record of its own.
-    async fn standing(&self, context: &RequestContext) -> Result<(Stage, u64), Refusal> {
+    async fn standing(&self, context: &RequestContext) -> Result<(Stage, u64), ApiError> {
         Ok(match &self.approval.state {
             Some(state) => (state.stage, state.expires_at),
             None if self.position == Position::BeforeItsCall => (Stage::Run, 0),
@@ -79,19 +79,19 @@ pub async fn take(
     context: &Rc<RequestContext>,
     answers: Vec<Answer>,
     grants: &[Grant],
-) -> Result<Answered, Refusal> {
+) -> Result<Answered, ApiError> {
     let mut ids = HashSet::new();
     if !answers.iter().all(|answer| ids.insert(&answer.id)) {
-        return Err(Refusal::invalid("input", "An approval request is answered twice."));
+        return Err(ApiError::invalid("input", "An approval request is answered twice."));
     }
     let mut answered = Answered::default();
-    if let Err(refusal) = answered.settle(context, answers, grants).await {
+    if let Err(error) = answered.settle(context, answers, grants).await {
         let reopened = Claim::reopen_all(&mut answered.claims).await;
         for (claim, reopened) in answered.claims.iter().zip(reopened) {
             let outcome = if reopened.is_ok() { Outcome::Refused } else { Outcome::Unknown };
             context.audit.note(AuditEntry::approval(&claim.id, &claim.call, outcome));
         }
-        return Err(refusal);
+        return Err(error);
     }
     for claim in &answered.claims {
         let is_approved = claim.stage() == Stage::Approved;
@@ -109,7 +109,7 @@ impl Answered {
         context: &Rc<RequestContext>,
         mut answers: Vec<Answer>,
         grants: &[Grant],
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         const MOST_RACES: usize = 3;
         for _ in 0..MOST_RACES {
             let steps = self.plan(context, answers, grants).await?;
@@ -127,13 +127,13 @@ impl Answered {
         context: &RequestContext,
         answers: Vec<Answer>,
         grants: &[Grant],
-    ) -> Result<Vec<(Answer, (Stage, u64))>, Refusal> {
+    ) -> Result<Vec<(Answer, (Stage, u64))>, ApiError> {
         let (mut steps, mut unanswered) = (Vec::new(), Vec::new());
         for answer in answers {
             let (stage, expires_at) = answer.standing(context).await?;
             let is_late = context.platform.now() >= expires_at;
             let call = &answer.approval.call;
-            let refusal = match judge(stage, is_late, answer.reply, answer.position) {
+            let error = match judge(stage, is_late, answer.reply, answer.position) {
                 Transition::Becomes(Stage::Approved) if !is_offered(call, grants) => {
                     not_offered(call, grants)
                 }
@@ -153,7 +153,7 @@ impl Answered {
                 Transition::TooLate => spent("has expired. Deny it, or go on without it"),
             };
             context.audit.note(AuditEntry::approval(&answer.id, call, Outcome::Refused));
-            return Err(refusal);
+            return Err(error);
         }
         if unanswered.is_empty() {
             return Ok(steps);
@@ -162,7 +162,7 @@ impl Answered {
         let ids = unanswered.join(", ");
         let message =
             format!("These MCP approval requests do not have an approval response: {ids}.");
-        Err(Refusal::invalid("input", message))
+        Err(ApiError::invalid("input", message))
     }
 
     /// Returns the answers that lost a race, with their records as they now are.
@@ -170,7 +170,7 @@ impl Answered {
         &mut self,
         context: &Rc<RequestContext>,
         steps: Vec<(Answer, (Stage, u64))>,
-    ) -> Result<Vec<Answer>, Refusal> {
+    ) -> Result<Vec<Answer>, ApiError> {
         let (earlier, mut operations) = (self.claims.len(), Vec::new());
         for (Answer { id, origin, approval, stored, .. }, next) in &steps {
             operations.push(
@@ -200,24 +200,24 @@ fn is_offered(call: &Call, grants: &[Grant]) -> bool {
     grants.iter().any(|grant| grant.label() == call.server_label && offers(grant))
 }
 
-fn not_offered(Call { server_label, name, .. }: &Call, grants: &[Grant]) -> Refusal {
+fn not_offered(Call { server_label, name, .. }: &Call, grants: &[Grant]) -> ApiError {
     let unavailable_reason = grants
         .iter()
         .find(|grant| grant.label() == server_label)
         .and_then(|grant| grant.unavailable_reason.clone());
-    if let Some(refusal) = unavailable_reason.filter(leaves_server_out) {
-        return refusal;
+    if let Some(error) = unavailable_reason.filter(leaves_server_out) {
+        return error;
     }
     let (name, server) = (quoted(name), quoted(server_label));
     let message =
         format!("The approved tool {name} of {server} is not among this request's tools.");
-    Refusal::invalid("tools", message)
+    ApiError::invalid("tools", message)
 }
 
-fn already_answered() -> Refusal {
+fn already_answered() -> ApiError {
     spent("was already answered, or has expired")
 }
 
-fn spent(predicate: &str) -> Refusal {
-    Refusal::new(400, "approval_spent", format!("This approval request {predicate}."))
+fn spent(predicate: &str) -> ApiError {
+    ApiError::new(400, Code::ApprovalSpent, format!("This approval request {predicate}."))
 }

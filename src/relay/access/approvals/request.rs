@@ -8,8 +8,8 @@ use crate::relay::state::records::{
     Approval, ApprovalState, ItemDetail, ItemOrigin, ItemRecord, Stage,
 };
 use crate::relay::state::store::{Operation, Store};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::Call;
-use crate::relay::wire::refusal::Refusal;
 
 pub struct ApprovalRequest {
     pub id: String,
@@ -34,7 +34,7 @@ pub async fn open(
     store: &Store,
     origin: &ItemOrigin,
     requests: Vec<ApprovalRequest>,
-) -> Result<(), Refusal> {
+) -> Result<(), ApiError> {
     if requests.is_empty() {
         return Ok(());
     }

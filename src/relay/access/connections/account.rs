@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::refusals::{connection_required, of_oauth};
+use super::errors::{connection_required, of_oauth};
 use super::vault::{Secret, Vault, VaultRow};
 use crate::config::Server;
 use crate::mcp::oauth::{Challenge, Error, Flow, Issuer, Scopes, Tokens};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::owner::Owner;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 pub struct Account {
     pub(super) context: Rc<RequestContext>,
@@ -56,7 +56,7 @@ impl Secret for Wishes {
 
 impl Account {
     /// Takes a server whose references are resolved, but for those in `oauth`.
-    pub fn new(context: &Rc<RequestContext>, server: &Server) -> Result<Rc<Self>, Refusal> {
+    pub fn new(context: &Rc<RequestContext>, server: &Server) -> Result<Rc<Self>, ApiError> {
         let (label, oauth) =
             (server.server_label.clone(), server.oauth.clone().unwrap_or_default());
         let flow =
@@ -75,7 +75,7 @@ impl Account {
     }
 
     /// Its scopes, if it holds anything that a later request might use. Nobody need connect the app's own grant.
-    pub async fn scopes(&self) -> Result<Option<Scopes>, Refusal> {
+    pub async fn scopes(&self) -> Result<Option<Scopes>, ApiError> {
         if self.flow.is_for_app {
             return Ok(Some(
                 self.load().await?.value.map(|held| held.tokens.scopes).unwrap_or_default(),
@@ -90,7 +90,7 @@ impl Account {
     }
 
     /// What was stored for another URL, issuer or client is not for this server, and reads as nothing.
-    pub(super) async fn load(&self) -> Result<VaultRow<Authorization>, Refusal> {
+    pub(super) async fn load(&self) -> Result<VaultRow<Authorization>, ApiError> {
         let mut entry = self.vault.read::<Authorization>(&self.id).await?;
         let is_for_server = |held: &Authorization| {
             held.server_url == self.flow.server_url() && self.flow.may_use(&held.issuer)
@@ -121,7 +121,7 @@ impl Account {
         }
     }
 
-    pub(super) async fn wishes(&self) -> Result<Wishes, Refusal> {
+    pub(super) async fn wishes(&self) -> Result<Wishes, ApiError> {
         let server_url = self.flow.server_url().to_owned();
         let stored = self.vault.read::<Wishes>(&self.id).await?.value;
         Ok(stored
@@ -134,7 +134,7 @@ impl Account {
         wanted.iter().any(|scope| !held.asked.has(scope) && !held.tokens.scopes.has(scope))
     }
 
-    pub(super) async fn note_wishes(&self, challenge: Challenge) -> Result<(), Refusal> {
+    pub(super) async fn note_wishes(&self, challenge: Challenge) -> Result<(), ApiError> {
         const LONGEST_URL: usize = 2048;
         let earlier = self.wishes().await?;
         let resource_metadata = challenge.resource_metadata.filter(|url| url.len() <= LONGEST_URL);
@@ -165,7 +165,7 @@ impl Account {
     }
 
     /// Says why the user must connect.
-    pub(super) fn unconnected(&self, entry: &VaultRow<Authorization>) -> Refusal {
+    pub(super) fn unconnected(&self, entry: &VaultRow<Authorization>) -> ApiError {
         let cause = match &entry.value {
             _ if !self.may_connect => "needs a user's own account, and this caller has no `user`",
             _ if entry.is_unreadable() => {
@@ -177,8 +177,8 @@ impl Account {
         connection_required(&self.label, cause)
     }
 
-    pub(super) fn failure(&self, error: &Error) -> Refusal {
+    pub(super) fn failure(&self, error: &Error) -> ApiError {
         let refusal = of_oauth(&self.label, error);
-        Refusal { message: self.context.secrets.scrub_error(&refusal.message), ..refusal }
+        ApiError { message: self.context.secrets.scrub_error(&refusal.message), ..refusal }
     }
 }

@@ -9,7 +9,7 @@ use crate::mcp::oauth::{Authority, ClientId, Error, Issuer, Scopes, is_same_issu
 use crate::relay::state::owner::Owner;
 use crate::relay::state::records::{PinnedIssuer, Record};
 use crate::relay::state::store::{Key, Operation, Row};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// The least time between two registrations of the same client.
 const SETTLING_MS: u64 = 10 * 60 * 1000;
@@ -41,7 +41,7 @@ impl Account {
         authority: &Authority,
         scopes: &Scopes,
         doubted: Option<&str>,
-    ) -> Result<Issuer, Refusal> {
+    ) -> Result<Issuer, ApiError> {
         let vault = Vault::open(&self.context, &Owner::relay())?;
         let client = match self.flow.known_client(authority) {
             Some(client) => client,
@@ -62,7 +62,7 @@ impl Account {
         authority: &Authority,
         scopes: &Scopes,
         doubted: Option<&str>,
-    ) -> Result<ClientId, Refusal> {
+    ) -> Result<ClientId, ApiError> {
         const DAY_MS: u64 = 24 * 60 * 60 * 1000;
         let mut sorted: Vec<_> = scopes.iter().collect();
         sorted.sort_unstable();
@@ -94,7 +94,7 @@ impl Account {
         &self,
         vault: &Vault,
         Issuer { name, client, .. }: &Issuer,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         let key = Key::of::<PinnedIssuer>(&Json::list([&self.label, &client.id]).to_text());
         let row = Row::of(&PinnedIssuer(name.clone())).until(Row::NEVER);
         let write = match self.flow.issuer {

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 
 use super::account::Account;
-use super::refusals::{connection_required, is_connection_required};
+use super::errors::{connection_required, is_connection_required};
 use crate::http::{Host, Request, Response, Task};
 use crate::mcp::oauth::{Challenge, Tokens};
 use crate::mcp::{Endpoint, Error, fetch_following_slash};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// How long a token must last: until it reaches the server, or for all of a provider's turn.
 const MARGIN_MS: u64 = 30_000;
@@ -27,11 +27,11 @@ struct State {
     /// Whether they took the place of refused ones, and the server has yet to accept them.
     is_second_try: bool,
     /// Why they could not be replaced.
-    trouble: Option<Refusal>,
+    trouble: Option<ApiError>,
 }
 
 impl Connection {
-    pub async fn open(account: Rc<Account>) -> Result<Self, Refusal> {
+    pub async fn open(account: Rc<Account>) -> Result<Self, ApiError> {
         let tokens = account.tokens(MARGIN_MS, None).await?;
         Ok(Self {
             account,
@@ -44,7 +44,7 @@ impl Connection {
     pub async fn token_for_provider(
         &self,
         Endpoint { url, headers }: Endpoint,
-    ) -> Result<String, Refusal> {
+    ) -> Result<String, ApiError> {
         const PATIENCE_MS: u32 = 3000;
         if !self.tokens().lasts(self.now(), PROVIDER_MARGIN_MS) {
             self.reload(PROVIDER_MARGIN_MS).await?;
@@ -65,7 +65,7 @@ impl Connection {
     }
 
     /// Takes the error that an exchange with the server ended in. Gives a refusal if the token was its cause.
-    pub async fn explain(&self, error: &Error) -> Option<Refusal> {
+    pub async fn explain(&self, error: &Error) -> Option<ApiError> {
         let Error::Unauthorized { challenge, .. } = error else { return None };
         let (account, tokens) = (&self.account, self.tokens());
         let trouble =
@@ -93,7 +93,7 @@ impl Connection {
         self.state.borrow().tokens.clone()
     }
 
-    async fn reload(&self, margin_ms: u64) -> Result<Tokens, Refusal> {
+    async fn reload(&self, margin_ms: u64) -> Result<Tokens, ApiError> {
         let tokens = self.account.tokens(margin_ms, None).await?;
         self.state.borrow_mut().tokens = tokens.clone();
         Ok(tokens)

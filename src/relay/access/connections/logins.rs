@@ -13,7 +13,7 @@ use crate::config::{Server, quoted};
 use crate::mcp::oauth::{Error, Login, Scopes};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::store::{Key, Operation};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 /// Under its label and `state`. Its fields are a stored format.
 #[derive(Deserialize, Serialize)]
@@ -39,14 +39,14 @@ impl Secret for Disconnection {
 
 impl Account {
     /// For work on the connection itself, which needs no other credential of the server's.
-    pub fn configured(context: &Rc<RequestContext>, server: &Server) -> Result<Rc<Self>, Refusal> {
+    pub fn configured(context: &Rc<RequestContext>, server: &Server) -> Result<Rc<Self>, ApiError> {
         let server = context.resolve_server(server.clone())?;
         context.secrets.hide_server(&server);
         Self::new(context, &server)
     }
 
     /// Returns the address to send the user to.
-    pub async fn begin_login(&self) -> Result<String, Refusal> {
+    pub async fn begin_login(&self) -> Result<String, ApiError> {
         self.check_caller()?;
         self.check_page()?;
         let (wishes, held) = (self.wishes().await?, self.load().await?.value);
@@ -79,7 +79,7 @@ impl Account {
     }
 
     /// Returns the scopes that were granted.
-    pub async fn finish_login(self: Rc<Self>, callback_url: String) -> Result<Scopes, Refusal> {
+    pub async fn finish_login(self: Rc<Self>, callback_url: String) -> Result<Scopes, ApiError> {
         self.check_caller()?;
         let callback =
             self.flow.read_callback(&callback_url).map_err(|error| self.failure(&error))?;
@@ -94,7 +94,7 @@ impl Account {
         let tokens = self.flow.finish(&login, &callback).await.map_err(|error| {
             let failure = self.failure(&error);
             if error.is_users_doing() {
-                Refusal::new(400, "login_failed", failure.message)
+                ApiError::new(400, Code::LoginFailed, failure.message)
             } else {
                 failure
             }
@@ -114,7 +114,7 @@ impl Account {
         &self,
         mut held: Authorization,
         follows: Option<Disconnection>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         const MOST_REPLACED: usize = 4;
         let latest = self.vault.read::<Disconnection>(&self.id).await?.value;
         if latest.is_some() && latest != follows {
@@ -134,7 +134,7 @@ impl Account {
     }
 
     /// Forgets it whatever the issuer says, and returns whether the issuer revoked it too.
-    pub async fn disconnect(self: Rc<Self>) -> Result<bool, Refusal> {
+    pub async fn disconnect(self: Rc<Self>) -> Result<bool, ApiError> {
         self.check_caller()?;
         let mark = self.vault.put(&self.id, &Disconnection(self.context.platform.random_id()))?;
         self.vault
@@ -151,21 +151,23 @@ impl Account {
         format!("{state} {}", self.id)
     }
 
-    fn check_caller(&self) -> Result<(), Refusal> {
+    fn check_caller(&self) -> Result<(), ApiError> {
         if self.flow.is_for_app {
             let message = format!(
                 "{} uses the app's own credentials, so nobody connects it.",
                 quoted(&self.label)
             );
-            return Err(Refusal::invalid("server_label", message));
+            return Err(ApiError::invalid("server_label", message));
         }
         let message = "A connection is one user's. Name the user with the `authenticate` hook, or set \
                        `oauth.shared` to let all who hold this token share one.";
-        self.may_connect.then_some(()).ok_or_else(|| Refusal::forbidden("user_required", message))
+        self.may_connect
+            .then_some(())
+            .ok_or_else(|| ApiError::forbidden(Code::UserRequired, message))
     }
 
     /// `check` cannot compare redirect URIs that are in variables.
-    fn check_page(&self) -> Result<(), Refusal> {
+    fn check_page(&self) -> Result<(), ApiError> {
         let own = parse_redirect_uri(self.flow.redirect_uri()).ok();
         let others =
             self.context.config.servers.iter().filter(|server| server.server_label != self.label);

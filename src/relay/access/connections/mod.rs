@@ -6,12 +6,12 @@
 mod account;
 mod clients;
 mod connection;
+mod errors;
 mod logins;
-mod refusals;
 mod renewal;
 mod vault;
 
 pub use account::Account;
 pub use connection::Connection;
+pub use errors::{is_connection_required, leaves_server_out};
 pub use logins::disconnect_all;
-pub use refusals::{is_connection_required, leaves_server_out};

@@ -8,7 +8,7 @@ use super::clients::Doubted;
 use super::vault::VaultRow;
 use crate::mcp::oauth::{Error, Tokens};
 use crate::relay::state::records::{Record, Sealed};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// Longer than a renewal can take, so only a dead request's lock is ever broken.
 const LOCK_MS: u64 = 60_000;
@@ -26,7 +26,7 @@ impl Account {
         self: &Rc<Self>,
         margin_ms: u64,
         refused: Option<&Tokens>,
-    ) -> Result<Tokens, Refusal> {
+    ) -> Result<Tokens, ApiError> {
         let platform = &self.context.platform;
         let (deadline, mut pause_ms) = (platform.now() + 2 * LOCK_MS, 10);
         // What was there when another request was found to be renewing.
@@ -93,7 +93,7 @@ impl Account {
         self: Rc<Self>,
         entry: VaultRow<Authorization>,
         still_works: bool,
-    ) -> Result<Option<Tokens>, Refusal> {
+    ) -> Result<Option<Tokens>, ApiError> {
         let platform = &self.context.platform;
         let unlocked = Sealed { lock: None, ..entry.record };
         let locked = Sealed {
@@ -126,7 +126,7 @@ impl Account {
         &self,
         held: Option<Authorization>,
         still_works: bool,
-    ) -> Result<Authorization, Refusal> {
+    ) -> Result<Authorization, ApiError> {
         let mut held = match held {
             Some(held) if !self.flow.is_for_app => held,
             held => return self.fetch_for_app(held).await,
@@ -159,7 +159,7 @@ impl Account {
     }
 
     /// The server names the scopes only the first time, or it could widen the grant by itself.
-    async fn fetch_for_app(&self, held: Option<Authorization>) -> Result<Authorization, Refusal> {
+    async fn fetch_for_app(&self, held: Option<Authorization>) -> Result<Authorization, ApiError> {
         let failure = |error| self.failure(&error);
         let authority = self.flow.discover(None).await.map_err(failure)?;
         let asked = held.map_or_else(|| self.flow.first_scopes(&authority), |held| held.asked);
@@ -169,7 +169,7 @@ impl Account {
     }
 
     /// Returns whether the lock was still this request's.
-    async fn unlock(&self, locked: &Sealed, next: &Sealed) -> Result<bool, Refusal> {
+    async fn unlock(&self, locked: &Sealed, next: &Sealed) -> Result<bool, ApiError> {
         let swap = || self.vault.swap::<Authorization>(&self.id, Some(locked.encode()), next);
         let mut result = swap().await;
         for pause_ms in [100, 400, 1500, 4000, 8000] {
@@ -182,7 +182,7 @@ impl Account {
     }
 
     /// Notes that the server will not take these tokens, unless they have been replaced or are about to be.
-    pub(super) async fn set_aside(&self, refused: &Tokens) -> Result<(), Refusal> {
+    pub(super) async fn set_aside(&self, refused: &Tokens) -> Result<(), ApiError> {
         let VaultRow { value, record, stored, .. } = self.load().await?;
         if let Some(held) = value.filter(|held| held.tokens == *refused && record.lock.is_none()) {
             let refused_at = held.refused_at.or(Some(self.context.platform.now()));
@@ -203,7 +203,7 @@ impl Account {
         }
     }
 
-    fn outage(&self) -> Refusal {
+    fn outage(&self) -> ApiError {
         self.failure(&Error::Unavailable("Its token could not be renewed just now.".into()))
     }
 }

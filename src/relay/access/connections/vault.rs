@@ -16,7 +16,7 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::state::owner::Owner;
 use crate::relay::state::records::{Record, Sealed};
 use crate::relay::state::store::{Key, Operation, Row, Store};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 const NONCE_BYTES: usize = 24;
 
@@ -52,11 +52,11 @@ impl<T> VaultRow<T> {
 }
 
 impl Vault {
-    pub fn open(context: &Rc<RequestContext>, owner: &Owner) -> Result<Self, Refusal> {
+    pub fn open(context: &Rc<RequestContext>, owner: &Owner) -> Result<Self, ApiError> {
         let keys = context.config.encryption_key.iter().flat_map(|keys| keys.all());
         let ciphers = keys.map(|key| {
             let malformed = || {
-                Refusal::misconfigured("The relay's `encryption_key` is not 32 bytes in base64.")
+                ApiError::misconfigured("The relay's `encryption_key` is not 32 bytes in base64.")
             };
             Ok(XChaCha20Poly1305::new(
                 &decode_key(&context.resolve(key)?).ok_or_else(malformed)?.into(),
@@ -66,20 +66,20 @@ impl Vault {
             context: context.clone(),
             owner: owner.key(),
             store: context.store.of_owner(owner),
-            ciphers: ciphers.collect::<Result<_, Refusal>>()?,
+            ciphers: ciphers.collect::<Result<_, ApiError>>()?,
         })
     }
 
-    pub async fn read<T: Secret>(&self, id: &str) -> Result<VaultRow<T>, Refusal> {
+    pub async fn read<T: Secret>(&self, id: &str) -> Result<VaultRow<T>, ApiError> {
         self.entry(id, Operation::Get(Key::named(T::TABLE, id))).await
     }
 
     /// Reads and deletes in one step.
-    pub async fn take<T: Secret>(&self, id: &str) -> Result<Option<T>, Refusal> {
+    pub async fn take<T: Secret>(&self, id: &str) -> Result<Option<T>, ApiError> {
         Ok(self.entry(id, Operation::Take(Key::named(T::TABLE, id))).await?.value)
     }
 
-    pub fn put<T: Secret>(&self, id: &str, value: &T) -> Result<Operation, Refusal> {
+    pub fn put<T: Secret>(&self, id: &str, value: &T) -> Result<Operation, ApiError> {
         Ok(Operation::Put(Key::named(T::TABLE, id), self.row::<T>(&self.seal(id, value)?)))
     }
 
@@ -89,7 +89,7 @@ impl Vault {
         id: &str,
         from: Option<String>,
         record: &Sealed,
-    ) -> Result<bool, Refusal> {
+    ) -> Result<bool, ApiError> {
         let swap = Operation::Swap {
             key: Key::named(T::TABLE, id),
             from: from.clone(),
@@ -99,7 +99,7 @@ impl Vault {
         Ok(found == from || found == Some(record.encode()))
     }
 
-    pub fn seal<T: Secret>(&self, id: &str, value: &T) -> Result<Sealed, Refusal> {
+    pub fn seal<T: Secret>(&self, id: &str, value: &T) -> Result<Sealed, ApiError> {
         let random =
             Sha256::digest(self.context.platform.random_id() + &self.context.platform.random_id());
         let sealed = (|| {
@@ -111,11 +111,11 @@ impl Vault {
             )
         })();
         let sealed =
-            sealed.ok_or_else(|| Refusal::misconfigured("The relay has no `encryption_key`."))?;
+            sealed.ok_or_else(|| ApiError::misconfigured("The relay has no `encryption_key`."))?;
         Ok(Sealed { text: STANDARD.encode(sealed), lock: None })
     }
 
-    async fn entry<T: Secret>(&self, id: &str, read: Operation) -> Result<VaultRow<T>, Refusal> {
+    async fn entry<T: Secret>(&self, id: &str, read: Operation) -> Result<VaultRow<T>, ApiError> {
         let stored = self.store.run(vec![read]).await?.pop().flatten();
         let record = stored.as_deref().map(Sealed::decode).transpose()?.unwrap_or_default();
         let (bytes, aad) =

@@ -5,10 +5,9 @@ use std::rc::Rc;
 
 use crate::config::relay::Budget;
 use crate::relay::state::store::{Key, Operation, Store};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 pub const DAY_MS: u64 = 24 * 60 * 60 * 1000;
-const EXHAUSTED: &str = "insufficient_quota";
 
 pub struct Ledger {
     store: Rc<Store>,
@@ -17,8 +16,8 @@ pub struct Ledger {
     refunds: RefCell<Vec<Operation>>,
 }
 
-pub fn is_exhausted(refusal: &Refusal) -> bool {
-    refusal.status == 429 && refusal.code == EXHAUSTED
+pub fn is_exhausted(error: &ApiError) -> bool {
+    error.code == Code::InsufficientQuota
 }
 
 impl Ledger {
@@ -31,14 +30,18 @@ impl Ledger {
         &self,
         day: u64,
         tokens: u64,
-    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+    ) -> impl Future<Output = Result<(), ApiError>> + use<> {
         let (mut operations, most) = (self.refunds.take(), self.tokens_per_day);
         operations.push(add(day, tokens.cast_signed(), Some(most)));
         let adding = self.store.run(operations);
         async move {
             let found = adding.await?.pop().flatten().and_then(|count| count.parse::<u64>().ok());
             let unreadable = || {
-                Refusal::new(503, "store_failed", "The relay's store gave no count for the budget.")
+                ApiError::new(
+                    503,
+                    Code::StoreFailed,
+                    "The relay's store gave no count for the budget.",
+                )
             };
             if found.ok_or_else(unreadable)? < most {
                 return Ok(());
@@ -46,7 +49,7 @@ impl Ledger {
             let message = format!(
                 "This user's budget of {most} tokens a day is used up, or held by requests under way. It is renewed at 00:00 UTC."
             );
-            Err(Refusal::new(429, EXHAUSTED, message))
+            Err(ApiError::new(429, Code::InsufficientQuota, message))
         }
     }
 

@@ -15,7 +15,7 @@ use crate::relay::state::audit::Audit;
 use crate::relay::state::platform::Hook;
 use crate::relay::state::records::HeldTokens;
 use crate::relay::state::store::Store;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::tokens::Tokens;
 
 pub struct Meter {
@@ -83,7 +83,7 @@ impl Meter {
     }
 
     /// Refuses a user whose budget is used up, and reserves nothing.
-    pub async fn check(&self) -> Result<(), Refusal> {
+    pub async fn check(&self) -> Result<(), ApiError> {
         match &self.ledger {
             Some(ledger) => ledger.reserve(self.today(), 0).await,
             None => Ok(()),
@@ -94,7 +94,7 @@ impl Meter {
         self: &Rc<Self>,
         spender: Spender,
         estimate: Tokens,
-    ) -> Result<Reservation, Refusal> {
+    ) -> Result<Reservation, ApiError> {
         let (meter, day) = (self.clone(), self.today());
         let reserving = self.ledger.as_ref().map(|ledger| ledger.reserve(day, estimate.total()));
         let reserved =
@@ -187,8 +187,8 @@ impl Reservation {
     /// Runs the sending of the request. It costs nothing only if it certainly made no tokens.
     pub async fn covering(
         &mut self,
-        sending: impl Future<Output = Result<Response, Refusal>>,
-    ) -> Result<Response, Refusal> {
+        sending: impl Future<Output = Result<Response, ApiError>>,
+    ) -> Result<Response, ApiError> {
         self.outcome = Outcome::Unknown;
         let reply = sending.await;
         if !reply.as_ref().map_or_else(|failure| failure.status == 504, Response::is_success) {

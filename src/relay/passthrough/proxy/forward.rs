@@ -17,8 +17,8 @@ use crate::relay::passthrough::pump::{greet, pump};
 use crate::relay::state::audit::{AuditEntry, Callee, OpenCall, Outcome};
 use crate::relay::state::platform::Hook;
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::item::Call;
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::Incoming;
 use crate::relay::wire::rpc::{ClientMessage, ErrorCode, ToolCall, rpc_error};
 
@@ -44,7 +44,7 @@ pub async fn respond(
     context: Rc<RequestContext>,
     label: &str,
     Incoming { method, headers, body, .. }: Incoming,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let grant = grant::for_label(&context, label).await?;
     let mut endpoint = grant.endpoint(&context)?;
     endpoint.headers =
@@ -74,7 +74,7 @@ fn may_hold_listing(body: &str) -> bool {
 }
 
 impl Proxy {
-    async fn post(mut self, body: &str) -> Result<Response, Refusal> {
+    async fn post(mut self, body: &str) -> Result<Response, ApiError> {
         let message = match ClientMessage::read(body, &self.headers) {
             Ok(message) => message,
             Err(rejection) => return Ok(rejection.into()),
@@ -96,7 +96,11 @@ impl Proxy {
         self.send("POST", Some(checked), awaited).await
     }
 
-    async fn admit_call(&mut self, id: Raw<'_>, asked: &ToolCall<'_>) -> Result<Admitted, Refusal> {
+    async fn admit_call(
+        &mut self,
+        id: Raw<'_>,
+        asked: &ToolCall<'_>,
+    ) -> Result<Admitted, ApiError> {
         let Decision { verdict, arguments, by } = self.decide(asked).await?;
         let (call, audit) = (self.call(&asked.name, arguments), &self.context.audit);
         if let Verdict::Refused(reason) = verdict {
@@ -110,7 +114,7 @@ impl Proxy {
     }
 
     /// Any message but a tool call. A refusal is audited, and so is a request that is not about tools.
-    async fn admit_method(&self, message: &ClientMessage<'_>) -> Result<Admitted, Refusal> {
+    async fn admit_method(&self, message: &ClientMessage<'_>) -> Result<Admitted, ApiError> {
         let (id, audit, subjects) =
             (message.id().text(), &self.context.audit, methods::subjects(message));
         let call = || self.call(&message.method, message.params().text().into());
@@ -130,7 +134,7 @@ impl Proxy {
         &self,
         message: &ClientMessage<'_>,
         subjects: &[Subject],
-    ) -> Result<Option<(ErrorCode, String)>, Refusal> {
+    ) -> Result<Option<(ErrorCode, String)>, ApiError> {
         let (context, label) = (&self.context, self.grant.label());
         let Some(exposure) = Exposure::of(context, &self.grant) else { return Ok(None) };
         if let Some(text) = subjects.iter().find_map(|subject| exposure.refusal(label, *subject)) {
@@ -146,7 +150,7 @@ impl Proxy {
     }
 
     /// A call that asks is refused, unless the client asks a person itself.
-    async fn decide(&mut self, call: &ToolCall<'_>) -> Result<Decision, Refusal> {
+    async fn decide(&mut self, call: &ToolCall<'_>) -> Result<Decision, ApiError> {
         let Self { context, grant, endpoint, headers } = &*self;
         // A gateway may act on these headers, so they must say what the decision read.
         let has_hook = context.platform.has_hook(Hook::Authorize);
@@ -198,7 +202,7 @@ impl Proxy {
         method: &str,
         body: Option<String>,
         awaited: Option<Awaited>,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         let Self { context, grant, endpoint, headers } = &self;
         // A subscription is silent for as long as nothing happens.
         let is_subscription =
@@ -244,7 +248,7 @@ impl Proxy {
         reply: Response,
         mut replies: Replies,
         timeout_ms: u32,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         let (context, is_success) = (&self.context, reply.is_success());
         let mut response = if reply.is_event_stream() {
             pump(context.clone(), reply.body, timeout_ms, replies)
@@ -279,17 +283,17 @@ impl Proxy {
     }
 
     /// Passing a challenge on would send the client after a token for the wrong audience.
-    async fn refusal(&self, error: &Error) -> Refusal {
+    async fn refusal(&self, error: &Error) -> ApiError {
         self.grant.blame_connection(error).await.unwrap_or_else(|| self.failed(error))
     }
 
-    fn failed(&self, error: &Error) -> Refusal {
+    fn failed(&self, error: &Error) -> ApiError {
         let status = match error {
             Error::Timeout { .. } => 504,
             // A client opens a new session when it sees the 404 of an expired one.
             _ => error.http_status().filter(|status| [400, 404].contains(status)).unwrap_or(502),
         };
         let (label, failure) = (quoted(self.grant.label()), self.context.describe_mcp(error));
-        Refusal::new(status, "mcp_server_failed", format!("The MCP server {label} {failure}."))
+        ApiError::new(status, Code::McpServerFailed, format!("The MCP server {label} {failure}."))
     }
 }

@@ -14,7 +14,7 @@ use crate::relay::passthrough::pump::{Filter, write_block};
 use crate::relay::state::audit::{AuditEntry, OpenCall, Outcome};
 use crate::relay::state::store::Operation;
 use crate::relay::upstream::provider;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::rpc::{ClientMessage, ErrorCode, MESSAGE_KEYS, rpc_error};
 use crate::stream::sse::{self, Event};
 
@@ -93,11 +93,15 @@ impl Replies {
         Ok(Json::List(messages.collect::<Result<_, _>>()?).to_text())
     }
 
-    pub async fn store_tasks(&mut self) -> Result<(), Refusal> {
+    pub async fn store_tasks(&mut self) -> Result<(), ApiError> {
         let storing = self.context.store.run(std::mem::take(&mut self.new_tasks));
         // The call has been made, so this must not invite a retry as the store's own 503 does.
         storing.await.map(drop).map_err(|failure| {
-            Refusal::new(502, "store_failed", format!("{} The task has begun.", failure.message))
+            ApiError::new(
+                502,
+                Code::StoreFailed,
+                format!("{} The task has begun.", failure.message),
+            )
         })
     }
 
@@ -192,7 +196,7 @@ impl Replies {
     }
 
     /// Comments keep a connection open, but only messages show that a request is getting anywhere.
-    fn check_deadline(&self) -> Result<(), Refusal> {
+    fn check_deadline(&self) -> Result<(), ApiError> {
         let (now, limits) = (self.context.platform.now(), self.context.limits());
         let is_due = self.awaited.as_ref().is_some_and(|request| !request.is_subscription());
         let bounds =
@@ -201,7 +205,7 @@ impl Replies {
             bounds.into_iter().find(|(since, most)| is_due && now > since + u64::from(*most));
         passed.map_or(Ok(()), |(_, most)| {
             let message = format!("It did not answer within {most} ms.");
-            Err(Refusal::new(504, "upstream_timeout", message))
+            Err(ApiError::new(504, Code::UpstreamTimeout, message))
         })
     }
 
@@ -226,7 +230,7 @@ impl Replies {
 }
 
 impl Filter for Replies {
-    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal> {
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), ApiError> {
         let block = sse::decode(block);
         self.is_resumable |= sse::last_field(&block, "id").is_some();
         let Event { name, data } = Event::parse(&block);
@@ -248,7 +252,7 @@ impl Filter for Replies {
         Ok(())
     }
 
-    async fn commit(&mut self) -> Result<(), Refusal> {
+    async fn commit(&mut self) -> Result<(), ApiError> {
         if let Err(failure) = self.store_tasks().await {
             // The answer is withheld, so the client must get an error in its place.
             self.awaited = self.answered.take();
@@ -257,9 +261,9 @@ impl Filter for Replies {
         self.check_deadline()
     }
 
-    fn end(&mut self, cause: Refusal, out: &mut Vec<u8>) {
-        let will_resume =
-            self.is_resumable && matches!(&*cause.code, "upstream_cut" | "upstream_unreachable");
+    fn end(&mut self, cause: ApiError, out: &mut Vec<u8>) {
+        let will_resume = self.is_resumable
+            && matches!(cause.code, Code::UpstreamCut | Code::UpstreamUnreachable);
         if let Some(request) = self.awaited.take().filter(|_| !will_resume) {
             let (id, label) = (Raw::trusted(&request.id), self.grant.label());
             let message =

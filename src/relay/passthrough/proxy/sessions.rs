@@ -5,7 +5,7 @@ use crate::http::{CookieJar, Headers};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::records::McpSession;
 use crate::relay::state::store::Operation;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 const SESSION: &str = "mcp-session-id";
 
@@ -14,10 +14,10 @@ pub async fn resume(
     context: &RequestContext,
     label: &str,
     outgoing: &mut Headers,
-) -> Result<(), Refusal> {
+) -> Result<(), ApiError> {
     let Some(id) = outgoing.get(SESSION) else { return Ok(()) };
     let session = context.store.get::<McpSession>(&format!("{label}/{id}")).await?;
-    let cookies = session.ok_or_else(|| Refusal::unknown_id("Mcp-Session-Id", "session"))?.cookies;
+    let cookies = session.ok_or_else(|| ApiError::unknown_id("Mcp-Session-Id", "session"))?.cookies;
     let cookies = cookies.iter().flat_map(|cookies| cookies.split("; "));
     jar(context, cookies).add_to(outgoing);
     Ok(())
@@ -29,7 +29,7 @@ pub async fn note(
     label: &str,
     sent: &Headers,
     reply: &Headers,
-) -> Result<(), Refusal> {
+) -> Result<(), ApiError> {
     let Some(id) = reply.get(SESSION).filter(|id| Some(*id) != sent.get(SESSION)) else {
         return Ok(());
     };

@@ -5,7 +5,7 @@ use crate::json::{Raw, loose_name};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::records::McpTask;
 use crate::relay::state::store::{Key, Operation};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::rpc::ClientMessage;
 
 /// The write that makes a task its caller's, if this result begins one, in either revision's form.
@@ -20,7 +20,7 @@ pub async fn are_owned(
     context: &RequestContext,
     label: &str,
     message: &ClientMessage<'_>,
-) -> Result<bool, Refusal> {
+) -> Result<bool, ApiError> {
     // A server may take `task_id` too.
     let named = message.params().entries().filter(|(key, _)| loose_name(key) == "taskid");
     let followed = message.params().get("notifications").get("taskIds");

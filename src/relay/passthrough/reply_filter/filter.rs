@@ -9,9 +9,9 @@ use crate::json::Raw;
 use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::pump::{Filter, pump, write_block};
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::event::write_error;
 use crate::relay::wire::provider_reply::{Progress, ReplyParser, unreadable};
-use crate::relay::wire::refusal::Refusal;
 use crate::stream::Failure;
 use crate::stream::sse::{self, Event};
 
@@ -28,7 +28,7 @@ pub async fn pass(
     reply: Response,
     expects_stream: bool,
     mut recorder: impl Recorder,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     if !reply.is_success() {
         recorder.fail().await;
         return Ok(provider::pass_error(context, reply).await);
@@ -59,7 +59,7 @@ impl<R: Recorder> ReplyFilter<R> {
         status: u16,
         body: &str,
         expects_stream: bool,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, ApiError> {
         if body.trim().is_empty() && status != 200 {
             return self.recorder.commit().await.map(|()| Response::empty(status));
         }
@@ -84,7 +84,7 @@ impl<R: Recorder> ReplyFilter<R> {
     }
 
     /// The event's data as the client may see it, if at all.
-    fn event(&mut self, name: &str, data: &str) -> Result<Option<String>, Refusal> {
+    fn event(&mut self, name: &str, data: &str) -> Result<Option<String>, ApiError> {
         self.context.secrets.recognise_in(data);
         let value = match Raw::parse(data) {
             Ok(value) if value.is_object() => value,
@@ -132,7 +132,7 @@ impl<R: Recorder> ReplyFilter<R> {
 }
 
 impl<R: Recorder> Filter for ReplyFilter<R> {
-    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), Refusal> {
+    fn block(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<(), ApiError> {
         let block = sse::decode(block);
         if self.is_harmless_delta(&block) {
             out.extend_from_slice(block.as_bytes());
@@ -149,13 +149,13 @@ impl<R: Recorder> Filter for ReplyFilter<R> {
         Ok(())
     }
 
-    async fn commit(&mut self) -> Result<(), Refusal> {
+    async fn commit(&mut self) -> Result<(), ApiError> {
         // The events are withheld if this fails, and the final one may be among them.
         self.recorder.commit().await.inspect_err(|_| self.has_ended = false)
     }
 
     /// SDKs take a stream that simply stops for a success.
-    fn end(&mut self, cause: Refusal, out: &mut Vec<u8>) {
+    fn end(&mut self, cause: ApiError, out: &mut Vec<u8>) {
         drop(self.recorder.fail());
         let is_own_doing = !provider::is_silence(&cause);
         if !self.has_ended || (R::HAS_MANY_ENDINGS && is_own_doing) {

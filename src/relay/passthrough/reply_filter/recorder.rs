@@ -1,20 +1,20 @@
 //! What the relay notes of a reply before the client may see it.
 
 use crate::relay::state::audit::Outcome;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, ProviderEvent};
-use crate::relay::wire::refusal::Refusal;
 use crate::stream::Failure;
 
 pub trait Recorder: 'static {
     /// Whether a stream goes on after a final event, as a session's does between turns.
     const HAS_MANY_ENDINGS: bool;
 
-    fn event(&mut self, event: &ProviderEvent) -> Result<(), Refusal>;
+    fn event(&mut self, event: &ProviderEvent) -> Result<(), ApiError>;
     /// Takes a reply that is not streamed.
-    fn document(&mut self, document: &Document) -> Result<(), Refusal>;
+    fn document(&mut self, document: &Document) -> Result<(), ApiError>;
     /// Stores what has been noted.
-    async fn commit(&mut self) -> Result<(), Refusal>;
+    async fn commit(&mut self) -> Result<(), ApiError>;
     /// The reply is over, and was no success. Whatever it reserved is settled as it stands.
     fn fail(&mut self) -> impl Future<Output = ()> + use<Self>;
 }

@@ -12,9 +12,9 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::records::{self, ProviderRun, ResponseRecord};
 use crate::relay::state::store::{Key, Operation};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, Progress, ProviderEvent};
-use crate::relay::wire::refusal::Refusal;
 
 pub struct RereadRecorder {
     context: Rc<RequestContext>,
@@ -86,13 +86,13 @@ impl RereadRecorder {
 impl Recorder for RereadRecorder {
     const HAS_MANY_ENDINGS: bool = false;
 
-    fn event(&mut self, event: &ProviderEvent) -> Result<(), Refusal> {
+    fn event(&mut self, event: &ProviderEvent) -> Result<(), ApiError> {
         event.item.iter().for_each(|item| self.item(item, event.is_item_done));
         let ended = event.response.iter().filter(|_| event.progress == Some(Progress::Ended));
         ended.into_iter().try_for_each(|response| self.document(response))
     }
 
-    fn document(&mut self, response: &Document) -> Result<(), Refusal> {
+    fn document(&mut self, response: &Document) -> Result<(), ApiError> {
         response.output.iter().for_each(|item| self.item(item, response.is_final()));
         if response.is_final() {
             self.end(response);
@@ -100,7 +100,7 @@ impl Recorder for RereadRecorder {
         Ok(())
     }
 
-    async fn commit(&mut self) -> Result<(), Refusal> {
+    async fn commit(&mut self) -> Result<(), ApiError> {
         let Some((record, _)) = &self.open else { return Ok(()) };
         let store = self.context.store.of_response(&self.id);
         let requests = std::mem::take(&mut self.approval_requests);

@@ -16,9 +16,9 @@ use crate::relay::state::audit::{AuditEntry, OpenCall, Outcome};
 use crate::relay::state::records::{self, ItemOrigin, ProviderRun, Record, ResponseRecord};
 use crate::relay::state::secrets::Secrets;
 use crate::relay::state::store::{Key, Operation, Store, digest, next_order};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, Progress, ProviderEvent, too_many_items};
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::tokens::Tokens;
 
 /// Some gateways give an item a new id in each event that shows it.
@@ -79,7 +79,7 @@ impl ResponseRecorder {
     }
 
     /// Notes that an id has got this far. False if it had already.
-    fn advance(&mut self, id: &str, is_done: bool) -> Result<bool, Refusal> {
+    fn advance(&mut self, id: &str, is_done: bool) -> Result<bool, ApiError> {
         let max_items = self.context.limits().max_items;
         if self.seen.len() > IDS_PER_ITEM.saturating_mul(max_items as usize) {
             return Err(too_many_items(max_items));
@@ -103,7 +103,7 @@ impl ResponseRecorder {
         }
     }
 
-    fn response(&mut self, response: &Document) -> Result<(), Refusal> {
+    fn response(&mut self, response: &Document) -> Result<(), ApiError> {
         let is_final = response.is_final();
         if let Some(id) = response.fields.get("id").str()
             && self.advance(&id, true)?
@@ -162,7 +162,7 @@ impl ResponseRecorder {
         }
     }
 
-    fn item(&mut self, item: &Item, is_done: bool) -> Result<(), Refusal> {
+    fn item(&mut self, item: &Item, is_done: bool) -> Result<(), ApiError> {
         let id = item.fields.string("id");
         // Some providers give their items no id.
         let key = match item.kind {
@@ -239,7 +239,7 @@ impl ResponseRecorder {
 impl Recorder for ResponseRecorder {
     const HAS_MANY_ENDINGS: bool = false;
 
-    fn event(&mut self, event: &ProviderEvent) -> Result<(), Refusal> {
+    fn event(&mut self, event: &ProviderEvent) -> Result<(), ApiError> {
         event.response.iter().try_for_each(|response| self.response(response))?;
         event
             .response
@@ -249,11 +249,11 @@ impl Recorder for ResponseRecorder {
         event.item.iter().try_for_each(|item| self.item(item, event.is_item_done))
     }
 
-    fn document(&mut self, response: &Document) -> Result<(), Refusal> {
+    fn document(&mut self, response: &Document) -> Result<(), ApiError> {
         self.response(response).map(|()| self.settle(response))
     }
 
-    async fn commit(&mut self) -> Result<(), Refusal> {
+    async fn commit(&mut self) -> Result<(), ApiError> {
         self.reserve_for_results();
         let requests = std::mem::take(&mut self.approval_requests);
         if !requests.is_empty() {

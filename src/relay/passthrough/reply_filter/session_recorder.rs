@@ -17,9 +17,9 @@ use crate::relay::access::spending::{Estimate, Reservation, Spender};
 use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::records::{AgentSession, ItemOrigin, Noted, Record};
 use crate::relay::state::store::{Operation, digest};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, ProviderEvent};
-use crate::relay::wire::refusal::Refusal;
 
 pub struct SessionRecorder {
     context: Rc<RequestContext>,
@@ -101,7 +101,7 @@ impl SessionRecorder {
         }
     }
 
-    async fn store(&mut self) -> Result<(), Refusal> {
+    async fn store(&mut self) -> Result<(), ApiError> {
         let (calls, requests) =
             (std::mem::take(&mut self.calls), std::mem::take(&mut self.approval_requests));
         let audited = LazyCell::new(|| Noted { mark: self.context.platform.random_id() });
@@ -138,7 +138,7 @@ impl SessionRecorder {
 impl Recorder for SessionRecorder {
     const HAS_MANY_ENDINGS: bool = true;
 
-    fn event(&mut self, event: &ProviderEvent) -> Result<(), Refusal> {
+    fn event(&mut self, event: &ProviderEvent) -> Result<(), ApiError> {
         self.session_id(event.fields.get("session_id"));
         if let Some(turn) = self.context.meter.is_on().then(|| EndedTurn::of(event)).flatten() {
             self.uncharged_bytes = if turn.is_root { 0 } else { self.uncharged_bytes };
@@ -148,13 +148,13 @@ impl Recorder for SessionRecorder {
         event.session.iter().try_for_each(|session| self.document(session))
     }
 
-    fn document(&mut self, session: &Document) -> Result<(), Refusal> {
+    fn document(&mut self, session: &Document) -> Result<(), ApiError> {
         self.session_id(session.fields.get("id"));
         self.approval_requests.extend(session.approval_requests.iter().cloned().map(Into::into));
         Ok(())
     }
 
-    async fn commit(&mut self) -> Result<(), Refusal> {
+    async fn commit(&mut self) -> Result<(), ApiError> {
         let Some(id) = self.id.clone() else { return self.store().await };
         let held = self.reservation.take().and_then(Reservation::hand_over);
         self.writes.extend(held.map(|held| Operation::put(&id, &held)));

@@ -8,8 +8,8 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::spending::Spender;
 use crate::relay::state::records::{HeldTokens, Noted, Record};
 use crate::relay::state::store::{Key, Operation};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::provider_reply::ProviderEvent;
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::tokens::Tokens;
 
 pub struct EndedTurn {
@@ -53,7 +53,7 @@ impl EndedTurn {
         context: Rc<RequestContext>,
         session_id: String,
         spender: Spender,
-    ) -> Result<bool, Refusal> {
+    ) -> Result<bool, ApiError> {
         let (store, noted) = (&context.store, Noted { mark: context.platform.random_id() });
         let claim = Operation::put_new(&format!("usage/{session_id}/{}", self.id), &noted);
         if store
@@ -85,7 +85,7 @@ pub async fn hold_more(
     context: Rc<RequestContext>,
     session_id: String,
     tokens: u64,
-) -> Result<(), Refusal> {
+) -> Result<(), ApiError> {
     let Some(held) = context.store.get::<HeldTokens>(&session_id).await? else { return Ok(()) };
     let (before, raised) = (held.encode(), HeldTokens { tokens: held.tokens + tokens, ..held });
     let raising = Operation::swap(&session_id, Some(before.clone()), &raised);

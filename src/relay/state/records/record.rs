@@ -1,7 +1,7 @@
 //! What all records share.
 
 use crate::json::{Fields, Json, Raw, object};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 const VERSION: u64 = 2;
 
@@ -61,13 +61,13 @@ pub trait Record: Sized {
     }
 
     /// Version 2 only added fields and tables, so version 1 is read as it is.
-    fn decode(text: &str) -> Result<Self, Refusal> {
+    fn decode(text: &str) -> Result<Self, ApiError> {
         let fields = Fields::parse(text);
         let fields =
             fields.filter(|fields| matches!(fields.get("version").u64(), Some(1..=VERSION)));
         fields.and_then(|fields| Self::read(&fields)).ok_or_else(|| {
             let message = "A stored record is damaged, or was written by a newer relay.";
-            Refusal::new(500, "store_failed", message)
+            ApiError::new(500, Code::StoreFailed, message)
         })
     }
 }

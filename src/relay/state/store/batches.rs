@@ -13,22 +13,20 @@ use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
 use crate::relay::state::platform::Hook;
 use crate::relay::state::records::{Kind, Record, RunLease, Tombstone};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
-const ERASED: &str = "response_deleted";
-const LEASE_LOST: &str = "response_interrupted";
 /// Far longer than a request lasts.
 const MARKER_MS: u64 = 24 * 60 * 60 * 1000;
 
 /// The answer to each operation, in order: a record's text, which [`Record::decode`] reads, or JSON text.
-pub type Found = Result<Vec<Option<String>>, Refusal>;
+pub type Found = Result<Vec<Option<String>>, ApiError>;
 
-pub fn is_erased(refusal: &Refusal) -> bool {
-    refusal.code == ERASED
+pub fn is_erased(error: &ApiError) -> bool {
+    error.code == Code::ResponseDeleted
 }
 
-pub fn is_lease_lost(refusal: &Refusal) -> bool {
-    refusal.code == LEASE_LOST
+pub fn is_lease_lost(error: &ApiError) -> bool {
+    error.code == Code::ResponseInterrupted
 }
 
 #[derive(Clone)]
@@ -68,7 +66,7 @@ impl Store {
         Self { needs_lease: true, ..self }
     }
 
-    pub async fn get<R: Record>(&self, id: &str) -> Result<Option<R>, Refusal> {
+    pub async fn get<R: Record>(&self, id: &str) -> Result<Option<R>, ApiError> {
         let found = self.run(vec![Operation::Get(Key::of::<R>(id))]).await?.pop().flatten();
         found.filter(|text| !Tombstone::is(text)).as_deref().map(R::decode).transpose()
     }
@@ -86,7 +84,7 @@ impl Store {
         let bytes = sizes.iter().flatten().map(|size| size.parse().unwrap_or(usize::MAX));
         let bytes = bytes.fold(0, usize::saturating_add);
         if bytes > self.limits.max_body_bytes as usize {
-            return Err(Refusal::conversation_too_large(self.limits.max_body_bytes));
+            return Err(ApiError::conversation_too_large(self.limits.max_body_bytes));
         }
         let mut memory = self.buffers.reserve();
         memory.grow_to(bytes)?;
@@ -123,7 +121,7 @@ impl Store {
     pub(super) async fn run_everywhere(
         &self,
         operations: &[Operation],
-    ) -> Result<Vec<String>, Refusal> {
+    ) -> Result<Vec<String>, ApiError> {
         let found = join_all(self.shards().map(|shard| self.call(&shard, operations))).await;
         let firsts = found
             .into_iter()
@@ -135,7 +133,7 @@ impl Store {
         &self,
         id: &str,
         operation: Operation,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         let (last, operations) = (self.shard_of(id), [operation]);
         let others = self.shards().filter(|shard| *shard != last);
         join_all(others.map(|shard| self.call(&shard, &operations)))
@@ -173,13 +171,14 @@ impl Store {
             let answer = call.await?.unwrap_or_default();
             let mut answers = Raw::trusted(&answer).items();
             let mut next = || {
-                let too_few =
-                    || Refusal::new(503, "store_failed", "The relay's store gave too few answers.");
+                let too_few = || {
+                    ApiError::new(503, Code::StoreFailed, "The relay's store gave too few answers.")
+                };
                 answers.next().ok_or_else(too_few)
             };
-            for refusal in refusals {
+            for error in refusals {
                 if !next()?.is_false() {
-                    return Err(refusal());
+                    return Err(error());
                 }
             }
             (0..count).map(|_| Ok(next()?.as_text().map(String::from))).collect()
@@ -187,18 +186,18 @@ impl Store {
     }
 
     /// The conditions of a write, each with the refusal for when it fails.
-    fn fences(&self, shard: &str) -> Vec<(Json<'static>, fn() -> Refusal)> {
-        let erased: fn() -> Refusal = || {
-            Refusal::new(
+    fn fences(&self, shard: &str) -> Vec<(Json<'static>, fn() -> ApiError)> {
+        let erased: fn() -> ApiError = || {
+            ApiError::new(
                 410,
-                ERASED,
+                Code::ResponseDeleted,
                 "This was deleted, or its user's data was erased, while it ran.",
             )
         };
-        let lost: fn() -> Refusal = || {
-            Refusal::new(
+        let lost: fn() -> ApiError = || {
+            ApiError::new(
                 503,
-                LEASE_LOST,
+                Code::ResponseInterrupted,
                 "The response lost touch with the relay's store, and was given up.",
             )
         };

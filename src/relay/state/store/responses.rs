@@ -8,7 +8,7 @@ use crate::json::Raw;
 use crate::relay::state::records::{
     ItemOrigin, Kind, ProviderRun, Record, ResponseRecord, Tombstone,
 };
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 pub struct Listed {
     order: u64,
@@ -25,13 +25,13 @@ pub fn next_order(now_ms: u64) -> u64 {
 }
 
 /// Reads the answer to [`Operation::Members`], or one turn of a chain.
-pub fn values<R: Record>(list: Option<&str>) -> Result<Vec<R>, Refusal> {
+pub fn values<R: Record>(list: Option<&str>) -> Result<Vec<R>, ApiError> {
     Raw::trusted(list.unwrap_or_default()).items().map(|value| R::decode(&value.string())).collect()
 }
 
 impl Store {
     /// The newest responses, or those that follow `after` in the list.
-    pub async fn list(&self, count: usize, after: Option<&str>) -> Result<Vec<Listed>, Refusal> {
+    pub async fn list(&self, count: usize, after: Option<&str>) -> Result<Vec<Listed>, ApiError> {
         const LAST_EXACT: u64 = 1 << 53;
         let mut before = (LAST_EXACT, String::new());
         if let Some(id) = after {
@@ -39,7 +39,7 @@ impl Store {
                 self.run(vec![Operation::Get(Key::of::<Tombstone>(id))]).await?.pop().flatten();
             let order =
                 found.as_deref().map(Tombstone::decode).transpose()?.and_then(|found| found.order);
-            before = (order.ok_or_else(|| Refusal::unknown_id("after", "response"))?, id.into());
+            before = (order.ok_or_else(|| ApiError::unknown_id("after", "response"))?, id.into());
         }
         let shards = self.run_everywhere(&[Operation::List { count, before }]).await?;
         let entries =
@@ -55,7 +55,7 @@ impl Store {
     }
 
     /// Erases a response with its items and approvals, and ends its run.
-    pub async fn erase(&self, id: &str, response: &ResponseRecord) -> Result<(), Refusal> {
+    pub async fn erase(&self, id: &str, response: &ResponseRecord) -> Result<(), ApiError> {
         let tombstone = Tombstone { order: response.order };
         let erasing = Operation::Erase { response_id: id.into(), value: tombstone.encode() };
         match response {
@@ -72,7 +72,7 @@ impl Store {
     }
 
     /// Erases all but the `kept` kinds and the budget, and ends every run. Returns what may still run at a provider.
-    pub async fn clear(&self, kept: &[Kind]) -> Result<Vec<ProviderRun>, Refusal> {
+    pub async fn clear(&self, kept: &[Kind]) -> Result<Vec<ProviderRun>, ApiError> {
         let max_bytes = self.limits.max_body_bytes as usize;
         let running = Operation::Members {
             response_id: None,

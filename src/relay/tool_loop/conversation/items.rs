@@ -10,8 +10,8 @@ use crate::relay::access::input::{Input, InputItem};
 use crate::relay::state::records::{Content, ModelState};
 use crate::relay::state::store::{Key, Operation};
 use crate::relay::tool_loop::storage::{self};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 
 const STATE: &str = "encrypted_content";
 
@@ -29,7 +29,7 @@ impl Conversation {
         context: &RequestContext,
         request: &ResponsesRequest<'_>,
         input: &mut Input<'_>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         let mut conversation = Self::default();
         if let Some((id, previous)) =
             request.previous_response_id.as_ref().zip(input.previous.take())
@@ -65,12 +65,12 @@ impl Conversation {
                 (ItemKind::Reference | ItemKind::McpCall, Some(stored)) => {
                     conversation.add(context, stored, Some(id.into()))?
                 }
-                (ItemKind::Reference, None) => return Err(Refusal::not_stored("input", "item")),
+                (ItemKind::Reference, None) => return Err(ApiError::not_stored("input", "item")),
                 _ => conversation.add(context, as_sent(item, is_vouched), None)?,
             }
         }
         if conversation.items.is_empty() {
-            return Err(Refusal::invalid("input", "The request has no `input`."));
+            return Err(ApiError::invalid("input", "The request has no `input`."));
         }
         Ok(conversation)
     }
@@ -80,7 +80,7 @@ impl Conversation {
         context: &RequestContext,
         json: String,
         stored_as: Option<String>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         self.own.push(stored_as);
         self.push(context, json)
     }
@@ -96,11 +96,11 @@ impl Conversation {
         Content(Json::list(added).to_text())
     }
 
-    fn push(&mut self, context: &RequestContext, json: String) -> Result<(), Refusal> {
+    fn push(&mut self, context: &RequestContext, json: String) -> Result<(), ApiError> {
         let most = context.limits().max_body_bytes;
         self.size += json.len();
         if self.size > most as usize {
-            return Err(Refusal::conversation_too_large(most));
+            return Err(ApiError::conversation_too_large(most));
         }
         self.items.push((ItemKind::of(&Raw::trusted(&json).fields()), json));
         Ok(())
@@ -137,7 +137,7 @@ impl Conversation {
 async fn vouched_states(
     context: &RequestContext,
     items: &[InputItem<'_>],
-) -> Result<Vec<bool>, Refusal> {
+) -> Result<Vec<bool>, ApiError> {
     let ids: Vec<_> =
         items.iter().map(|item| OpaqueState::record_id(&item.item.fields.string(STATE))).collect();
     let lookups = ids.iter().flatten().map(|id| Operation::Get(Key::of::<ModelState>(id)));

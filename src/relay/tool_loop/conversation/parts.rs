@@ -3,28 +3,28 @@
 use crate::config::quoted;
 use crate::json::Raw;
 use crate::relay::upstream::api::Part;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
-pub fn parts(content: Raw) -> Result<Vec<Part>, Refusal> {
+pub fn parts(content: Raw) -> Result<Vec<Part>, ApiError> {
     match content.str() {
         Some(text) => Ok(vec![Part::Text(text.into())]),
         None => content.items().map(part).collect(),
     }
 }
 
-fn part(part: Raw) -> Result<Part, Refusal> {
-    let [kind, text, refusal, url, detail, name, data] =
+fn part(part: Raw) -> Result<Part, ApiError> {
+    let [kind, text, error, url, detail, name, data] =
         part.pick(["type", "text", "refusal", "image_url", "detail", "filename", "file_data"]);
-    if let Some(text) = text.or(refusal).str() {
+    if let Some(text) = text.or(error).str() {
         Ok(Part::Text(text.into()))
     } else if let Some(url) = url.str() {
         Ok(Part::Image { url: url.into(), detail: detail.str().map(String::from) })
     } else if let Some(data) = data.str() {
         Ok(file(&name.str().unwrap_or("file".into()), &data))
     } else if kind.is("input_file") {
-        Err(Refusal::unsupported("input", "A file without `file_data`"))
+        Err(ApiError::unsupported("input", "A file without `file_data`"))
     } else {
-        Err(Refusal::invalid(
+        Err(ApiError::invalid(
             "input",
             format!("A part of type {} has no content.", quoted(&kind.string())),
         ))
@@ -49,10 +49,10 @@ fn file(name: &str, data: &str) -> Part {
     Part::File { name: name.into(), media_type, base64: base64.into() }
 }
 
-pub fn only_text(parts: Vec<Part>) -> Result<String, Refusal> {
+pub fn only_text(parts: Vec<Part>) -> Result<String, ApiError> {
     let texts = parts.into_iter().map(|part| match part {
         Part::Text(text) => Ok(text),
-        _ => Err(Refusal::unsupported(
+        _ => Err(ApiError::unsupported(
             "input",
             "An image or a file outside a user's message or a tool's output",
         )),

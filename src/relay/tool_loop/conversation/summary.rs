@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use crate::json::Fields;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 const PREFIX: &str = "mcpwire.summary.";
 
@@ -14,12 +14,12 @@ pub fn encode(summary: &str) -> String {
 }
 
 /// What the model is told of a compaction item.
-pub fn recall(item: &Fields) -> Result<String, Refusal> {
+pub fn recall(item: &Fields) -> Result<String, ApiError> {
     let content = item.string("encrypted_content");
     let bytes =
         content.strip_prefix(PREFIX).and_then(|encoded| URL_SAFE_NO_PAD.decode(encoded).ok());
     let summary = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(|| {
-        Refusal::invalid(
+        ApiError::invalid(
             "input",
             "This compaction item was not made by this relay, so it cannot be read.",
         )

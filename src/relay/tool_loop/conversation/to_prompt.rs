@@ -13,8 +13,8 @@ use crate::relay::state::records::Stage;
 use crate::relay::state::store::short_id;
 use crate::relay::tool_loop::tools::{ClientTool, ToolCatalog};
 use crate::relay::upstream::api::{AssistantTurn, Entry, Exchange, ModelCall, Part};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, ItemKind};
-use crate::relay::wire::refusal::Refusal;
 use crate::stream::Failure;
 
 const MAY_HAVE_RUN: &str = "No result is known. The approval was used before or has expired, so this call may or may not have run.";
@@ -51,7 +51,7 @@ impl History {
         conversation: &Conversation,
         catalog: &ToolCatalog,
         stages: &HashMap<String, Stage>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         let mut builder = PromptBuilder::new(conversation, catalog, stages)?;
         builder
             .history
@@ -60,7 +60,7 @@ impl History {
         conversation.iter().try_for_each(|(kind, item)| builder.item(kind, &item))?;
         builder.end_turn();
         match builder.unanswered_call {
-            Some(id) => Err(Refusal::invalid(
+            Some(id) => Err(ApiError::invalid(
                 "input",
                 format!("No output was given for the function call {}.", quoted(&id)),
             )),
@@ -84,7 +84,7 @@ impl<'a> PromptBuilder<'a> {
         conversation: &'a Conversation,
         catalog: &'a ToolCatalog,
         stages: &'a HashMap<String, Stage>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         let answers = conversation.of_kind(ItemKind::McpApprovalResponse);
         let sequels = answers.chain(conversation.of_kind(ItemKind::McpCall));
         let (mut turn_states, mut call_states) = (Vec::new(), HashMap::new());
@@ -110,7 +110,7 @@ impl<'a> PromptBuilder<'a> {
         })
     }
 
-    fn item(&mut self, kind: ItemKind, item: &Fields) -> Result<(), Refusal> {
+    fn item(&mut self, kind: ItemKind, item: &Fields) -> Result<(), ApiError> {
         match kind {
             ItemKind::Message => return self.message(item),
             ItemKind::Reasoning => {
@@ -137,7 +137,7 @@ impl<'a> PromptBuilder<'a> {
         Ok(())
     }
 
-    fn message(&mut self, message: &Fields) -> Result<(), Refusal> {
+    fn message(&mut self, message: &Fields) -> Result<(), ApiError> {
         let parts = parts(message.get("content"))?;
         match &*message.string("role") {
             "user" => self.say(Entry::User(parts)),
@@ -148,7 +148,7 @@ impl<'a> PromptBuilder<'a> {
                 self.turn.text.extend([gap, &only_text(parts)?]);
             }
             _ => {
-                return Err(Refusal::invalid(
+                return Err(ApiError::invalid(
                     "input",
                     "A message's `role` is user, assistant, system or developer.",
                 ));
@@ -163,7 +163,7 @@ impl<'a> PromptBuilder<'a> {
         self.history.entries.push(entry);
     }
 
-    fn client_call(&mut self, kind: ItemKind, item: &Fields) -> Result<(), Refusal> {
+    fn client_call(&mut self, kind: ItemKind, item: &Fields) -> Result<(), ApiError> {
         let (id, (tool, arguments)) = (item.string("call_id"), ClientTool::called_by(kind, item));
         let result = match self.outputs.get_mut(&*id).and_then(VecDeque::pop_front) {
             Some(found) if found.has("tools") => vec![Part::Text(found_tools(found.get("tools")))],
@@ -247,7 +247,7 @@ impl<'a> PromptBuilder<'a> {
 /// Other items may stand between a call and its output.
 fn outputs(
     conversation: &Conversation,
-) -> Result<HashMap<Cow<'_, str>, VecDeque<Fields<'_>>>, Refusal> {
+) -> Result<HashMap<Cow<'_, str>, VecDeque<Fields<'_>>>, ApiError> {
     let of_kinds =
         |kinds: [ItemKind; 3]| kinds.into_iter().flat_map(|kind| conversation.of_kind(kind));
     let calls = of_kinds(ItemKind::CLIENT_CALLS);
@@ -263,7 +263,7 @@ fn outputs(
             Some(answers) => answers.push_back(output),
             None if has_denial => {}
             None => {
-                return Err(Refusal::invalid(
+                return Err(ApiError::invalid(
                     "input",
                     format!("No function call has the `call_id` {}.", quoted(&id)),
                 ));

@@ -15,19 +15,19 @@ use crate::relay::state::store::{Key, Operation, Row, is_erased, next_order, tai
 use crate::relay::tool_loop::storage::{Delivery, ResponseWriter, is_stop};
 use crate::relay::upstream::api::{Usage, Warning};
 use crate::relay::upstream::model::Rejection;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::event::Event;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 
 /// Why a response ends short. Once a tool may have run, a failure is a 200 too: SDKs retry a 5xx.
 pub enum Stop {
     Incomplete(&'static str),
-    Failed(Refusal),
+    Failed(ApiError),
     Cancelled,
 }
 
-impl From<Refusal> for Stop {
-    fn from(refusal: Refusal) -> Self {
+impl From<ApiError> for Stop {
+    fn from(refusal: ApiError) -> Self {
         if is_erased(&refusal) { Self::Cancelled } else { Self::Failed(refusal) }
     }
 }
@@ -38,7 +38,7 @@ impl From<Rejection> for Stop {
             Rejection::Budget(refusal) if is_exhausted(&refusal) => {
                 Self::Incomplete("insufficient_quota")
             }
-            rejection => Self::Failed(rejection.to_refusal()),
+            rejection => Self::Failed(rejection.to_api_error()),
         }
     }
 }
@@ -275,7 +275,7 @@ impl Output {
     pub fn save(
         &mut self,
         outcome: Result<(), Stop>,
-    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+    ) -> impl Future<Output = Result<(), ApiError>> + use<> {
         self.end_text("incomplete");
         for index in 0..self.items.len() {
             if !self.items[index].is_done {
@@ -312,7 +312,7 @@ impl Output {
     }
 
     /// Sends the terminal event, and returns the response. `saved` is how its last write went.
-    pub fn end(&mut self, saved: Result<(), Refusal>) -> String {
+    pub fn end(&mut self, saved: Result<(), ApiError>) -> String {
         let is_logged = self.writer.delivery == Delivery::Background;
         // That nothing was stored matters more than which limit was reached.
         match saved {

@@ -13,7 +13,7 @@ use crate::relay::upstream::api::ModelApi;
 use crate::relay::upstream::choice::Runner;
 use crate::relay::upstream::fallback::Models;
 use crate::relay::upstream::model::Model;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::ToolEntry;
 
 pub struct LoopRequest<'c> {
@@ -26,7 +26,7 @@ pub struct LoopRequest<'c> {
 
 impl LoopRequest<'_> {
     /// `body` has the client's pins set.
-    pub fn admit<'a>(&self, body: &'a str) -> Result<(ResponsesRequest<'a>, Models), Refusal> {
+    pub fn admit<'a>(&self, body: &'a str) -> Result<(ResponsesRequest<'a>, Models), ApiError> {
         let admit = |upstream, api| {
             ResponsesRequest::admit(&Admission::new(self.context, upstream, &LoopScope(api)), body)
         };

@@ -13,14 +13,14 @@ use crate::relay::state::records::{Kind, RunLease, Slot};
 use crate::relay::state::store::{Key, Operation, values};
 use crate::relay::tool_loop::run::RunStart;
 use crate::relay::tool_loop::storage::{self, Delivery, ResponseWriter};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 /// Replies once the response is stored, with its events or with the response as it is queued.
 pub async fn run_in_background(
     loop_request: LoopRequest<'_>,
     id: String,
     body: Buffered,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let (context, wants_stream) =
         (loop_request.context, Raw::trusted(&body.text).get("stream").is_true());
     let writer = ResponseWriter::new(context, id, true, Delivery::Background);
@@ -34,10 +34,10 @@ pub async fn run_in_background(
         context.meter.check().await?;
     }
     let queued = run.begin().as_queued().to_text();
-    if let Err(refusal) = writer.flush_and_renew().await {
+    if let Err(error) = writer.flush_and_renew().await {
         approved.append(&mut denied);
         Claim::reopen_all(&mut approved).await;
-        return Err(refusal);
+        return Err(error);
     }
     denied.iter_mut().for_each(Claim::keep);
     let opening = if approved.is_empty() { RunStart::Prompt } else { RunStart::Calls(approved) };
@@ -51,7 +51,7 @@ pub async fn run_in_background(
 
 /// Each run joins the list and sees all that joined before it, in one step. A slot counts while its run
 /// has a lease, so one that dies frees it too.
-async fn take_slot(context: &RequestContext, id: &str) -> Result<(), Refusal> {
+async fn take_slot(context: &RequestContext, id: &str) -> Result<(), ApiError> {
     // The names end alike, so the list is in one shard.
     const FAMILY: &str = "slot";
     let name = |id: &str| format!("{id}/{FAMILY}");
@@ -86,7 +86,7 @@ async fn take_slot(context: &RequestContext, id: &str) -> Result<(), Refusal> {
         let message = format!(
             "This user has too many background responses running: the limit `max_background` is {most}."
         );
-        return Err(Refusal::new(429, "rate_limit_exceeded", message)
+        return Err(ApiError::new(429, Code::RateLimitExceeded, message)
             .at("background")
             .retry_after(5));
     }

@@ -16,8 +16,8 @@ use crate::relay::upstream::api::{Ending, Entry, Part, Piece, Prompt, Usage, War
 use crate::relay::upstream::fallback::{Attempt, Models};
 use crate::relay::upstream::model::{Model, Rejection, Reply};
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 
 const TASK: &str = "Summarise the conversation above for an assistant that will carry it on without seeing it. \
                     Keep the goals, decisions, facts, names, numbers and ids, which tools were called and what \
@@ -27,7 +27,7 @@ const CUT: &str =
 /// Clients compact when the context is full, so the transcript itself may not fit.
 const MOST_HALVINGS: u32 = 5;
 
-pub async fn compact(loop_request: LoopRequest<'_>, body: Buffered) -> Result<Response, Refusal> {
+pub async fn compact(loop_request: LoopRequest<'_>, body: Buffered) -> Result<Response, ApiError> {
     let (context, (request, models)) = (loop_request.context, loop_request.admit(&body.text)?);
     let mut input = Input::read(context, &request, loop_request.upstream).await?;
     let conversation = Conversation::gather(context, &request, &mut input).await?;
@@ -145,7 +145,7 @@ async fn summarise(
     }
 }
 
-async fn read_summary(model: &Model, reply: Reply) -> Result<(String, Usage), Refusal> {
+async fn read_summary(model: &Model, reply: Reply) -> Result<(String, Usage), ApiError> {
     let (mut summary, mut bytes) = (String::new(), 0);
     let most = model.context.limits().max_output_bytes as usize;
     let turn = model.read(reply, |piece| {

@@ -17,13 +17,13 @@ use crate::relay::tool_loop::output::{Output, echo_tools};
 use crate::relay::tool_loop::run::{Run, RunStart, RunState, Settings, drive};
 use crate::relay::tool_loop::storage::{self, Delivery, ResponseWriter};
 use crate::relay::tool_loop::tools::{ClientTools, ToolCatalog, listing};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::event::event_stream;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::request::{ToolEntry, body_object};
 
 /// `body` has the client's pins set.
-pub async fn respond(loop_request: LoopRequest<'_>, body: Buffered) -> Result<Response, Refusal> {
+pub async fn respond(loop_request: LoopRequest<'_>, body: Buffered) -> Result<Response, ApiError> {
     let (context, fields) = (loop_request.context.clone(), body_object(&body.text)?);
     let (id, is_stored) =
         (storage::new_response_id(&context, &fields), storage::is_stored(&context, &fields));
@@ -63,16 +63,16 @@ fn hand_off(
     id: &str,
     is_stored: bool,
     body: Buffered,
-) -> Result<impl Future<Output = Result<Response, Refusal>> + use<>, Refusal> {
+) -> Result<impl Future<Output = Result<Response, ApiError>> + use<>, ApiError> {
     if !is_stored {
         let message = "A background response is stored, so it cannot have `store: false`, nor a relay with \
                        `store_conversations: false`.";
-        return Err(Refusal::invalid("background", message));
+        return Err(ApiError::invalid("background", message));
     }
     if !context.platform.can_delegate() {
         let message = "A background response runs in `RelayStore`, which can reach only a relay that is made at \
                        the worker's module level. Call `createRelay` there, and not inside a handler.";
-        return Err(Refusal::misconfigured(message).at("background"));
+        return Err(ApiError::misconfigured(message).at("background"));
     }
     Ok(InternalCommand::run(context, id, &body.text).delegate(context))
 }
@@ -87,7 +87,7 @@ pub async fn prepare(
     loop_request: LoopRequest<'_>,
     Buffered { text, mut memory }: Buffered,
     writer: &Rc<ResponseWriter>,
-) -> Result<Prepared, Refusal> {
+) -> Result<Prepared, ApiError> {
     let LoopRequest { context, cache, .. } = &loop_request;
     let (request, models) = loop_request.admit(&text)?;
     let settings = Settings::read(&request.fields)?;
@@ -116,9 +116,9 @@ pub async fn prepare(
     let instructions = request.fields.get("instructions");
     let history = match History::recall(instructions, &conversation, &catalog, &stages) {
         Ok(history) => history,
-        Err(refusal) => {
+        Err(error) => {
             Claim::reopen_all(&mut claims).await;
-            return Err(refusal);
+            return Err(error);
         }
     };
     let is_offered = |tool: &&ToolEntry| {
@@ -138,7 +138,7 @@ fn client_tools(
     loop_request: &LoopRequest,
     request: &ResponsesRequest,
     conversation: &Conversation,
-) -> Result<ClientTools, Refusal> {
+) -> Result<ClientTools, ApiError> {
     let listed = request.fields.get("tools").items().zip(&request.tools);
     let listed = listed
         .filter(|(_, tool)| !tool.is_mcp() && !loop_request.is_providers(tool))

@@ -18,7 +18,7 @@ use crate::relay::upstream::api::{AssistantTurn, Choice, Ending, Entry, ModelTur
 use crate::relay::upstream::fallback::{Attempt, Models};
 use crate::relay::upstream::model::{Model, Rejection};
 use crate::relay::upstream::provider;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 /// What a run starts from.
 pub enum RunStart {
@@ -100,7 +100,7 @@ impl Run {
     pub async fn finish(mut self, opening: RunStart, mut heartbeat: LeaseHeartbeat) -> String {
         let context = self.models.first.context.clone();
         let outcome = {
-            let shut_down = context.platform.stopping().map(|()| Refusal::host_lost());
+            let shut_down = context.platform.stopping().map(|()| ApiError::host_lost());
             let told = pin!(heartbeat.stopped());
             let stopped =
                 select(told, shut_down).map(|first| Some(Err(first.factor_first().0.into())));
@@ -277,10 +277,10 @@ impl Run {
     }
 
     /// Some servers ignore `tool_choice`. An answer in place of the forced call is no success.
-    fn remind(&mut self) -> Result<(), Refusal> {
+    fn remind(&mut self) -> Result<(), ApiError> {
         if self.phase == (Phase::MustCall { was_reminded: true }) {
             let message = "The model was asked twice for the call that `tool_choice` requires, and did not make it.";
-            return Err(Refusal::new(502, "tool_choice_ignored", message).at("tool_choice"));
+            return Err(ApiError::new(502, Code::ToolChoiceIgnored, message).at("tool_choice"));
         }
         self.phase = Phase::MustCall { was_reminded: true };
         let names: Vec<_> = self

@@ -5,7 +5,7 @@ use crate::config::relay::{Client, Upstream};
 use crate::json::{Json, Object, Raw};
 use crate::relay::access::admission::is_unset;
 use crate::relay::tool_loop::request::{IGNORED, NEEDS_PROVIDER};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// The loop deals with these itself.
 const NOT_FOR_THE_MODEL: [&str; 8] = [
@@ -28,21 +28,21 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(request: &Object) -> Result<Self, Refusal> {
+    pub fn read(request: &Object) -> Result<Self, ApiError> {
         if let Some((key, _)) =
             request.iter().find(|(key, value)| !is_unset(key, *value) && !can_honour(key, *value))
         {
-            return Err(Refusal::unsupported(key, &quoted(key)));
+            return Err(ApiError::unsupported(key, &quoted(key)));
         }
         let format = request.get("text").get("format");
         let format = match &*format.get("type").string() {
             "" | "text" => Raw::NULL,
             "json_object" | "json_schema" => format,
-            _ => return Err(Refusal::unsupported("text.format", "This `text.format`")),
+            _ => return Err(ApiError::unsupported("text.format", "This `text.format`")),
         };
         let count = |key: &str| match request.get(key).u64() {
             None if request.has(key) => {
-                Err(Refusal::invalid(key, format!("`{key}` must be a whole number.")))
+                Err(ApiError::invalid(key, format!("`{key}` must be a whole number.")))
             }
             count => Ok(count),
         };

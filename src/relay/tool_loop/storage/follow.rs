@@ -10,8 +10,8 @@ use crate::json::object;
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::records::{Events, Kind, RunLease};
 use crate::relay::state::store::{Key, Operation, values};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::event::{Event, KEEP_ALIVE, event_stream, write_error, write_event};
-use crate::relay::wire::refusal::Refusal;
 
 /// The store is at hand here, so asking it again costs little.
 const POLL_MS: u32 = 50;
@@ -42,7 +42,7 @@ pub fn follow(context: Rc<RequestContext>, id: String, first_event: u64) -> Resp
 
 impl Follower {
     /// Waits for something to send, and returns whether more may follow.
-    async fn fill(&mut self, out: &mut Vec<u8>) -> Result<bool, Refusal> {
+    async fn fill(&mut self, out: &mut Vec<u8>) -> Result<bool, ApiError> {
         loop {
             let response_id = Some(self.id.clone());
             let log = Operation::Members {
@@ -90,9 +90,9 @@ impl Follower {
         }
     }
 
-    async fn end(&self, out: &mut Vec<u8>) -> Result<(), Refusal> {
+    async fn end(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
         let stored = StoredResponse::load(&self.context, &self.id).await?;
-        let stored = stored.ok_or_else(|| Refusal::unknown_id("response_id", "response"))?;
+        let stored = stored.ok_or_else(|| ApiError::unknown_id("response_id", "response"))?;
         let number = stored.record.last_event.unwrap_or(self.next);
         if number >= self.next {
             let event = Event::ending(&stored.record.field("status").string());

@@ -7,20 +7,20 @@ use crate::http::Response;
 use crate::json::{Json, Raw, object};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::store::digest;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::ItemKind;
 use crate::relay::wire::query::{Query, page};
-use crate::relay::wire::refusal::Refusal;
 
 pub async fn input_items(
     context: &RequestContext,
     id: &str,
     query: &Query,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let limit = query.limit()?;
     let is_newest_first = match query.get("order") {
         None | Some("desc") => true,
         Some("asc") => false,
-        Some(_) => return Err(Refusal::invalid("order", "`order` must be asc or desc.")),
+        Some(_) => return Err(ApiError::invalid("order", "`order` must be asc or desc.")),
     };
     let items = turns::input(context, id).await?;
     let mut memory = context.buffers.reserve();
@@ -34,7 +34,7 @@ pub async fn input_items(
             1 + items
                 .iter()
                 .position(|(id, _)| id == after)
-                .ok_or_else(|| Refusal::unknown_id("after", "item"))?
+                .ok_or_else(|| ApiError::unknown_id("after", "item"))?
         }
         None => 0,
     };

@@ -12,8 +12,8 @@ use crate::relay::state::records::{
 };
 use crate::relay::state::store::{Key, Operation, is_erased, is_lease_lost, values};
 use crate::relay::tool_loop::output::TextKind;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, ItemKind};
-use crate::relay::wire::refusal::Refusal;
 use crate::stream::sse;
 
 pub struct StoredResponse {
@@ -27,12 +27,12 @@ pub struct StoredResponse {
 }
 
 impl StoredResponse {
-    pub async fn load(context: &RequestContext, id: &str) -> Result<Option<Self>, Refusal> {
+    pub async fn load(context: &RequestContext, id: &str) -> Result<Option<Self>, ApiError> {
         Ok(Self::load_all(context, &[id]).await?.pop())
     }
 
     /// Those that exist, in order.
-    pub async fn load_all(context: &RequestContext, ids: &[&str]) -> Result<Vec<Self>, Refusal> {
+    pub async fn load_all(context: &RequestContext, ids: &[&str]) -> Result<Vec<Self>, ApiError> {
         let reads = ids.iter().flat_map(|id| {
             [
                 Operation::Get(Key::of::<ResponseRecord>(id)),
@@ -55,7 +55,7 @@ impl StoredResponse {
             let mut stored = Self { id: (*id).into(), record, text, output };
             if stored.record.origin == ItemOrigin::Relay && stored.is_running() && lease.is_none() {
                 match stored.settle(context, rows.as_deref().unwrap_or_default()).await {
-                    Err(refusal) if is_erased(&refusal) => continue,
+                    Err(error) if is_erased(&error) => continue,
                     settled => settled?,
                 }
             }
@@ -78,9 +78,9 @@ impl StoredResponse {
     }
 
     /// Stops a background response where it stands. One that has ended stays as it is.
-    pub async fn cancel(self, context: &RequestContext) -> Result<Option<Self>, Refusal> {
+    pub async fn cancel(self, context: &RequestContext) -> Result<Option<Self>, ApiError> {
         if !self.record.is_background() {
-            return Err(Refusal::invalid(
+            return Err(ApiError::invalid(
                 "response_id",
                 "Only a background response can be cancelled.",
             ));
@@ -94,12 +94,12 @@ impl StoredResponse {
             Operation::delete(Key::of::<RunLease>(&self.id)),
         ];
         match context.store.of_response(&self.id).while_leased().run(writes).await {
-            Err(refusal) if !is_lease_lost(&refusal) && !is_erased(&refusal) => Err(refusal),
+            Err(error) if !is_lease_lost(&error) && !is_erased(&error) => Err(error),
             _ => Self::load(context, &self.id).await,
         }
     }
 
-    pub async fn delete(&self, context: &RequestContext) -> Result<(), Refusal> {
+    pub async fn delete(&self, context: &RequestContext) -> Result<(), ApiError> {
         if self.record.conversation.is_some() {
             context.store.run(version_1::erasure(&self.output)).await?;
         }
@@ -107,7 +107,7 @@ impl StoredResponse {
     }
 
     /// With no lease nothing more is written, so every reader who does this writes the same.
-    async fn settle(&mut self, context: &RequestContext, rows: &str) -> Result<(), Refusal> {
+    async fn settle(&mut self, context: &RequestContext, rows: &str) -> Result<(), ApiError> {
         let store = context.store.of_response(&self.id);
         let log = store
             .run(vec![Operation::members(&self.id, Kind::Events, None)])
@@ -143,7 +143,7 @@ impl StoredResponse {
 
         let has_died = self.record.progress == Progress::Open;
         let (cause, shown) =
-            (Refusal::host_lost(), Json::trusted(self.record.shown.take().unwrap_or_default()));
+            (ApiError::host_lost(), Json::trusted(self.record.shown.take().unwrap_or_default()));
         let shown = if has_died {
             shown.with("status", "failed").with("error", cause.to_json())
         } else {

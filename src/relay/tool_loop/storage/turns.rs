@@ -9,8 +9,8 @@ use crate::relay::access::context::RequestContext;
 use crate::relay::access::input::Previous;
 use crate::relay::state::records::{Content, ItemOrigin, ItemRecord, Progress, Record, Tombstone};
 use crate::relay::state::store::Key;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 
 const PARAM: &str = "previous_response_id";
 
@@ -19,17 +19,17 @@ pub async fn conversation(
     context: &RequestContext,
     id: &str,
     mut previous: Previous,
-) -> Result<Vec<String>, Refusal> {
-    let unknown = || Refusal::not_stored(PARAM, "response");
+) -> Result<Vec<String>, ApiError> {
+    let unknown = || ApiError::not_stored(PARAM, "response");
     if previous.record.origin != ItemOrigin::Relay {
         return Err(unknown());
     }
     if previous.record.progress != Progress::Ended {
         // SDKs send a request again after a 409, by which time a hang-up has been heard of.
         if StoredResponse::load(context, id).await?.is_some_and(|stored| stored.is_running()) {
-            return Err(Refusal::new(
+            return Err(ApiError::new(
                 409,
-                "response_in_progress",
+                Code::ResponseInProgress,
                 "That response has not ended yet.",
             )
             .at(PARAM));
@@ -41,10 +41,10 @@ pub async fn conversation(
 }
 
 /// The same without the response's own output.
-pub(super) async fn input(context: &RequestContext, id: &str) -> Result<Vec<String>, Refusal> {
+pub(super) async fn input(context: &RequestContext, id: &str) -> Result<Vec<String>, ApiError> {
     let found = Previous::load(context, id, true).await?;
     let Previous { record, chain } =
-        found.ok_or_else(|| Refusal::unknown_id("response_id", "response"))?;
+        found.ok_or_else(|| ApiError::unknown_id("response_id", "response"))?;
     if let Some(all) = record.conversation {
         return Ok(version_1::split(id, &all)
             .0
@@ -58,7 +58,7 @@ pub(super) async fn input(context: &RequestContext, id: &str) -> Result<Vec<Stri
 }
 
 /// A turn that was deleted has no content.
-fn turns(context: &RequestContext, chain: Option<String>) -> Result<Vec<Vec<Content>>, Refusal> {
+fn turns(context: &RequestContext, chain: Option<String>) -> Result<Vec<Vec<Content>>, ApiError> {
     match chain.as_deref().map(Raw::trusted) {
         Some(chain) if chain.is_list() => {
             let turn = |rows: Raw| {
@@ -68,11 +68,11 @@ fn turns(context: &RequestContext, chain: Option<String>) -> Result<Vec<Vec<Cont
             chain.items().map(turn).collect()
         }
         Some(word) if word.text() == "too_large" => {
-            Err(Refusal::conversation_too_large(context.limits().max_body_bytes))
+            Err(ApiError::conversation_too_large(context.limits().max_body_bytes))
         }
         _ => {
             let message = "An earlier turn of that conversation is no longer in the store. Send the history whole.";
-            Err(Refusal::new(404, "not_found", message).at(PARAM))
+            Err(ApiError::new(404, Code::NotFound, message).at(PARAM))
         }
     }
 }
@@ -80,7 +80,7 @@ fn turns(context: &RequestContext, chain: Option<String>) -> Result<Vec<Vec<Cont
 async fn items_of(
     context: &RequestContext,
     turns: Vec<Vec<Content>>,
-) -> Result<Vec<String>, Refusal> {
+) -> Result<Vec<String>, ApiError> {
     let mut has_gaps = turns.iter().any(Vec::is_empty);
     let (mut items, mut references) = (Vec::new(), Vec::new());
     for Content(content) in turns.into_iter().flatten() {

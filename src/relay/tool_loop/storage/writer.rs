@@ -18,7 +18,7 @@ use crate::relay::access::command::{Action, InternalCommand};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::records::{Record, ResponseRecord, RunLease};
 use crate::relay::state::store::{Key, Operation, Row, Store, is_erased, is_lease_lost, tail};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 const LEASE_MS: u64 = 15_000;
 const STREAM_PULSE_MS: u32 = 4000;
@@ -54,15 +54,15 @@ pub struct ResponseWriter {
     /// When the last write began that showed that the run may go on.
     confirmed_at: Cell<u64>,
     /// How the last write went, once it has been made. The lock keeps the writes in order.
-    closed: Mutex<Option<Result<(), Refusal>>>,
+    closed: Mutex<Option<Result<(), ApiError>>>,
 }
 
 /// Keeps a run's lease until it is dropped.
-pub struct LeaseHeartbeat(Option<(AbortHandle, oneshot::Receiver<Refusal>)>);
+pub struct LeaseHeartbeat(Option<(AbortHandle, oneshot::Receiver<ApiError>)>);
 
 /// Whether the run has been told to stop, as opposed to the store having failed it.
-pub fn is_stop(refusal: &Refusal) -> bool {
-    is_erased(refusal) || is_lease_lost(refusal)
+pub fn is_stop(error: &ApiError) -> bool {
+    is_erased(error) || is_lease_lost(error)
 }
 
 /// It ends as the previous response's does, which keeps a conversation in one shard.
@@ -112,7 +112,7 @@ impl ResponseWriter {
         self.noted.borrow_mut().insert(name.into(), write);
     }
 
-    pub async fn flush(self: &Rc<Self>) -> Result<(), Refusal> {
+    pub async fn flush(self: &Rc<Self>) -> Result<(), ApiError> {
         let is_settled = self.noted.borrow().is_empty()
             && self
                 .closed
@@ -121,12 +121,12 @@ impl ResponseWriter {
         if self.is_live() && !is_settled { self.start(WriteKind::Flush).await } else { Ok(()) }
     }
 
-    pub fn flush_and_renew(self: &Rc<Self>) -> impl Future<Output = Result<(), Refusal>> + use<> {
+    pub fn flush_and_renew(self: &Rc<Self>) -> impl Future<Output = Result<(), ApiError>> + use<> {
         self.start(WriteKind::CheckIn)
     }
 
     /// Checks in before something is sent, unless it has only just done so. A background run's store is at hand.
-    pub async fn ensure_not_cancelled(self: &Rc<Self>) -> Result<(), Refusal> {
+    pub async fn ensure_not_cancelled(self: &Rc<Self>) -> Result<(), ApiError> {
         const RECENT_MS: u64 = 50;
         let is_recent = self.context.platform.now() < self.confirmed_at.get() + RECENT_MS;
         if is_recent && self.delivery != Delivery::Background {
@@ -140,7 +140,7 @@ impl ResponseWriter {
     pub fn close(
         self: &Rc<Self>,
         response: Option<ResponseRecord>,
-    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+    ) -> impl Future<Output = Result<(), ApiError>> + use<> {
         const BACKGROUND_TRIES: usize = 5;
         response
             .iter()
@@ -151,7 +151,7 @@ impl ResponseWriter {
             let mut result = writer.write(WriteKind::Close).await;
             // No client waits to be told of a failure, and only the store can pass the answer on.
             for _ in 1..if writer.delivery == Delivery::Background { BACKGROUND_TRIES } else { 1 } {
-                if result.as_ref().is_err_and(|refusal| !is_stop(refusal)) {
+                if result.as_ref().is_err_and(|error| !is_stop(error)) {
                     writer.context.platform.sleep(1000).await;
                     result = writer.write(WriteKind::Close).await;
                 }
@@ -175,7 +175,7 @@ impl ResponseWriter {
     fn start(
         self: &Rc<Self>,
         kind: WriteKind,
-    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+    ) -> impl Future<Output = Result<(), ApiError>> + use<> {
         let writer = self.clone();
         self.context.hooks.finish(async move {
             match &*writer.closed.lock().await {
@@ -185,7 +185,7 @@ impl ResponseWriter {
         })
     }
 
-    async fn write(&self, kind: WriteKind) -> Result<(), Refusal> {
+    async fn write(&self, kind: WriteKind) -> Result<(), ApiError> {
         if self.delivery == Delivery::Background
             && let Some(events) = self.events.borrow_mut().take()
         {
@@ -253,8 +253,8 @@ impl ResponseWriter {
                     continue;
                 }
                 idle = 0;
-                if let Some(refusal) = writer.flush_and_renew().await.err().filter(is_stop) {
-                    return stop.send(refusal);
+                if let Some(error) = writer.flush_and_renew().await.err().filter(is_stop) {
+                    return stop.send(error);
                 }
             }
         });
@@ -271,11 +271,11 @@ impl Drop for ResponseWriter {
 
 impl LeaseHeartbeat {
     /// Ends if the run is told to stop.
-    pub async fn stopped(&mut self) -> Refusal {
+    pub async fn stopped(&mut self) -> ApiError {
         if let Some((_, stopped)) = &mut self.0
-            && let Ok(refusal) = stopped.await
+            && let Ok(error) = stopped.await
         {
-            return refusal;
+            return error;
         }
         future::pending().await
     }

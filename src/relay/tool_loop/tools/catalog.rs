@@ -10,7 +10,7 @@ use super::mcp_tool::McpTool;
 use super::names::{bare, function_name};
 use crate::json::{Json, Raw};
 use crate::relay::upstream::api::{Choice, Function};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::request::ToolEntry;
 
 pub enum Target {
@@ -123,7 +123,7 @@ impl ToolCatalog {
         name
     }
 
-    pub fn choose(&mut self, tool_choice: Raw) -> Result<(), Refusal> {
+    pub fn choose(&mut self, tool_choice: Raw) -> Result<(), ApiError> {
         let [kind, mode, tools] = tool_choice.pick(["type", "mode", "tools"]);
         let mode = if kind.is("allowed_tools") {
             // Each entry is a search of the whole offer, so one that is repeated is skipped.
@@ -145,12 +145,12 @@ impl ToolCatalog {
             None | Some("auto") => Choice::Auto,
             Some("none") => Choice::None,
             Some("required") => Choice::Required,
-            Some(_) => return Err(Refusal::unsupported("tool_choice", "This `tool_choice`")),
+            Some(_) => return Err(ApiError::unsupported("tool_choice", "This `tool_choice`")),
         };
         Ok(())
     }
 
-    fn named_by(&self, Chosen { kind, group, name }: &Chosen) -> Result<HashSet<String>, Refusal> {
+    fn named_by(&self, Chosen { kind, group, name }: &Chosen) -> Result<HashSet<String>, ApiError> {
         let is_named = |offered: &&Offered| match &offered.target {
             Target::Mcp(tool) => {
                 kind == "mcp"
@@ -174,7 +174,7 @@ impl ToolCatalog {
             .map(|offered| offered.function.name.clone())
             .collect();
         if names.is_empty() {
-            return Err(Refusal::invalid(
+            return Err(ApiError::invalid(
                 "tool_choice",
                 "`tool_choice` names a tool that this request does not offer.",
             ));

@@ -6,8 +6,8 @@ use crate::config::relay::Limits;
 use crate::json::{Fields, Json, Raw, object};
 use crate::relay::upstream::api::{Function, Warning};
 use crate::relay::upstream::schema;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 
 /// The one parameter of a custom tool.
 const INPUT: &str = "input";
@@ -30,7 +30,7 @@ pub struct ClientTools {
 }
 
 impl ClientTools {
-    pub fn add(&mut self, tool: Raw, limits: &Limits) -> Result<(), Refusal> {
+    pub fn add(&mut self, tool: Raw, limits: &Limits) -> Result<(), ApiError> {
         let [kind, name, about, members] = tool.pick(["type", "name", "description", "tools"]);
         if kind.is("namespace") {
             return members
@@ -41,7 +41,7 @@ impl ClientTools {
     }
 
     /// A namespace's name and description go with each of its members, so they count each time.
-    fn make_room(&mut self, bytes: usize, limits: &Limits) -> Result<(), Refusal> {
+    fn make_room(&mut self, bytes: usize, limits: &Limits) -> Result<(), ApiError> {
         self.bytes += bytes;
         let (limit, most) = match limits {
             Limits { max_items, .. } if self.tools.len() >= *max_items as usize => {
@@ -52,7 +52,7 @@ impl ClientTools {
             }
             _ => return Ok(()),
         };
-        Err(Refusal::invalid(
+        Err(ApiError::invalid(
             "tools",
             format!("The tools are too many or too large: the limit `{limit}` is {most}."),
         ))
@@ -64,7 +64,7 @@ impl ClientTools {
         namespace: Raw,
         group_about: Raw,
         limits: &Limits,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         self.make_room(
             [tool, namespace, group_about].iter().map(|part| part.text().len()).sum(),
             limits,
@@ -102,7 +102,7 @@ impl ClientTools {
                 return Ok(());
             }
             other => {
-                return Err(Refusal::unsupported(
+                return Err(ApiError::unsupported(
                     "tools",
                     &format!("The tool type {}", quoted(other)),
                 ));
@@ -110,7 +110,7 @@ impl ClientTools {
         };
         let name: String = name
             .ok_or_else(|| {
-                Refusal::invalid(
+                ApiError::invalid(
                     "tools",
                     format!("A {} tool needs a `name`.", quoted(&kind.string())),
                 )

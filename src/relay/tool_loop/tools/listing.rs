@@ -20,8 +20,8 @@ use crate::relay::state::buffers::MemoryReservation;
 use crate::relay::state::records::{ItemDetail, ItemOrigin, ItemRecord, Record, StoredListing};
 use crate::relay::state::store::{Key, Operation};
 use crate::relay::tool_loop::conversation::Conversation;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::ItemKind;
-use crate::relay::wire::refusal::Refusal;
 
 /// For a server that does not say how long its listing holds.
 const USUAL_TTL_MS: u64 = 60 * 60 * 1000;
@@ -49,7 +49,7 @@ pub async fn open(
     grants: &[Grant],
     conversation: &Conversation,
     answers: &[Answer],
-) -> Result<Vec<ListedServer>, Refusal> {
+) -> Result<Vec<ListedServer>, ApiError> {
     let mut known = known_listings(context, grants, conversation).await?;
     let opening = grants.iter().enumerate().map(|(index, grant)| {
         let known = known.remove(grant.label());
@@ -68,7 +68,7 @@ async fn known_listings(
     context: &RequestContext,
     grants: &[Grant],
     conversation: &Conversation,
-) -> Result<HashMap<String, Known>, Refusal> {
+) -> Result<HashMap<String, Known>, ApiError> {
     let listings = conversation.of_kind(ItemKind::McpListTools);
     let latest: HashMap<_, _> =
         listings.map(|item| (item.string("server_label"), item.string("id"))).collect();
@@ -99,7 +99,7 @@ impl ListedServer {
         grant: &Grant,
         known: Option<Known>,
         is_approved: bool,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, ApiError> {
         let (label, now) = (grant.label().to_owned(), context.platform.now());
         let mut server = Self {
             label,
@@ -107,8 +107,8 @@ impl ListedServer {
             unreported_listing: None,
             _memory: context.buffers.reserve(),
         };
-        if let Some(refusal) = &grant.unavailable_reason {
-            server.unreported_listing = Some(Err(as_listing_error(refusal)));
+        if let Some(error) = &grant.unavailable_reason {
+            server.unreported_listing = Some(Err(as_listing_error(error)));
             return Ok(server);
         }
         let session = ServerSession::new(context, cache, grant)?;
@@ -137,8 +137,8 @@ impl ListedServer {
                 };
                 server.unreported_listing = renew(context, known, listing).map(Ok);
             }
-            Err(refusal) => {
-                server.unreported_listing = Some(Err(as_listing_error(failure.insert(refusal))))
+            Err(error) => {
+                server.unreported_listing = Some(Err(as_listing_error(failure.insert(error))))
             }
         }
         // One that only confirms the conversation's listing is not worth a record.
@@ -168,10 +168,10 @@ impl ListedServer {
 }
 
 /// A listing's `error` is only text, so the code that a page acts on is part of it.
-fn as_listing_error(refusal: &Refusal) -> String {
-    match is_connection_required(refusal) {
-        true => format!("{} ({})", refusal.message, refusal.code),
-        false => refusal.message.clone(),
+fn as_listing_error(error: &ApiError) -> String {
+    match is_connection_required(error) {
+        true => format!("{} ({})", error.message, error.code.name()),
+        false => error.message.clone(),
     }
 }
 

@@ -18,8 +18,8 @@ use crate::relay::state::store::digest;
 use crate::relay::tool_loop::storage::{ResponseWriter, is_stop};
 use crate::relay::upstream::api::Function;
 use crate::relay::upstream::schema;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::Call;
-use crate::relay::wire::refusal::Refusal;
 use crate::relay::wire::rpc::ErrorCode;
 
 /// A call's result, or its `error` in the form that OpenAI gives it.
@@ -105,7 +105,7 @@ impl McpTool {
     }
 
     /// Why the response must end, if a call to its server has found a reason.
-    pub fn take_stop(&self) -> Option<Refusal> {
+    pub fn take_stop(&self) -> Option<ApiError> {
         self.session.stop.take()
     }
 
@@ -238,7 +238,7 @@ impl McpTool {
         // The response goes on without an optional server, and a page may still offer a login.
         if let Some(refusal) = refusal.as_ref().filter(|refusal| is_connection_required(refusal)) {
             described =
-                described.with("message", format!("{} ({})", refusal.message, refusal.code));
+                described.with("message", format!("{} ({})", refusal.message, refusal.code.name()));
         }
         if refusal.is_some() && (approval.is_some() || !grant.is_optional()) {
             stop.set(refusal);

@@ -13,7 +13,7 @@ use crate::json::Json;
 use crate::mcp::{Client, Endpoint, Error, Listing, ProtocolFamily};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::rpc::ErrorCode;
 
 /// A Worker waits for six replies at most, and queues the next request while its time runs.
@@ -27,7 +27,7 @@ pub struct ServerSession {
     endpoint: Endpoint,
     client: Mutex<Option<Rc<Client>>>,
     /// Set when a call has failed for want of a token, and the response must end for its user to act.
-    pub stop: Cell<Option<Refusal>>,
+    pub stop: Cell<Option<ApiError>>,
 }
 
 pub fn protocol_error(code: i64, message: &str) -> Json<'static> {
@@ -39,7 +39,7 @@ impl ServerSession {
         context: &Rc<RequestContext>,
         cache: &Rc<IsolateCache>,
         grant: &Grant,
-    ) -> Result<Rc<Self>, Refusal> {
+    ) -> Result<Rc<Self>, ApiError> {
         Ok(Rc::new(Self {
             context: context.clone(),
             grant: grant.clone(),
@@ -93,7 +93,7 @@ impl ServerSession {
     }
 
     /// A server's own failure is a 424 in the words that OpenAI uses, which clients already match.
-    pub async fn list(&self) -> Result<Listing, Refusal> {
+    pub async fn list(&self) -> Result<Listing, ApiError> {
         let error = match self.connect_and_list().await {
             Ok(listing) => return Ok(listing),
             Err(error) => error,
@@ -102,7 +102,7 @@ impl ServerSession {
             let status = error.http_status().map_or(String::new(), |status| format!(" Http status code: {status}."));
             let (label, failure) = (self.grant.label(), self.context.describe_mcp(&error));
             let message = format!("Error retrieving tool list from MCP server: '{label}'.{status} The server {failure}.");
-            Refusal::new(424, "http_error", message).at("tools")
+            ApiError::new(424, Code::HttpError, message).at("tools")
         }))
     }
 

@@ -8,7 +8,7 @@ use crate::json::{Json, Raw, object};
 use crate::relay::upstream::api::{AssistantTurn, Entry, Exchange, Part};
 use crate::relay::upstream::quirks::Quirk;
 use crate::relay::upstream::shaping::{NO_RESULT, Shaper, beside_images};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::{ApiError, Code};
 
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 const LARGEST_IMAGE: usize = 5 << 20;
@@ -29,7 +29,7 @@ impl<'a> Messages<'a> {
     }
 }
 
-pub fn write<'a>(shaper: &mut Shaper<'_, 'a>) -> Result<Vec<Json<'a>>, Refusal> {
+pub fn write<'a>(shaper: &mut Shaper<'_, 'a>) -> Result<Vec<Json<'a>>, ApiError> {
     let (mut messages, mut is_paused) = (Messages::default(), false);
     for entry in shaper.prompt.entries {
         match entry {
@@ -112,7 +112,7 @@ fn result<'a>(
     exchange: &'a Exchange,
     id: String,
     shaper: &mut Shaper,
-) -> Result<Json<'a>, Refusal> {
+) -> Result<Json<'a>, ApiError> {
     let takes = |part: &&Part| match part {
         Part::ResultImage { media_type, base64 } => {
             IMAGE_TYPES.contains(&&**media_type) && base64.len() <= LARGEST_IMAGE
@@ -147,7 +147,7 @@ fn result<'a>(
     })
 }
 
-fn blocks<'a>(parts: impl IntoIterator<Item = &'a Part>) -> Result<Vec<Json<'a>>, Refusal> {
+fn blocks<'a>(parts: impl IntoIterator<Item = &'a Part>) -> Result<Vec<Json<'a>>, ApiError> {
     let inline = |media_type: &'a str, data: &'a str| object! { "type": "base64", "media_type": media_type, "data": data };
     let image = |source: Json<'a>| object! { "type": "image", "source": source };
     let said =
@@ -181,7 +181,7 @@ fn blocks<'a>(parts: impl IntoIterator<Item = &'a Part>) -> Result<Vec<Json<'a>>
     blocks.collect()
 }
 
-fn plain_text(media_type: &str, base64: &str) -> Result<Json<'static>, Refusal> {
+fn plain_text(media_type: &str, base64: &str) -> Result<Json<'static>, ApiError> {
     let is_text = media_type.starts_with("text/") || media_type == "application/json";
     let data = STANDARD
         .decode(base64)
@@ -193,7 +193,7 @@ fn plain_text(media_type: &str, base64: &str) -> Result<Json<'static>, Refusal> 
             "This model takes PDFs, images and UTF-8 text as files, and not this {}.",
             quoted(media_type)
         );
-        Refusal::new(400, "unsupported_parameter", message).at("input")
+        ApiError::new(400, Code::UnsupportedParameter, message).at("input")
     })?;
     Ok(object! { "type": "text", "media_type": "text/plain", "data": data })
 }

@@ -9,7 +9,7 @@ use super::failure::ModelError;
 use super::quirks::Quirk;
 use super::shaping::{NOT_TAKEN, applying, refusal_of, refused_settings, refused_tools};
 use crate::relay::access::admission::Subject;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 pub struct Anthropic;
 
@@ -27,7 +27,7 @@ impl ModelApi for Anthropic {
         &self,
         prompt: &Prompt<'a>,
         quirks: &[Quirk],
-    ) -> Result<ModelRequest<'a>, Refusal> {
+    ) -> Result<ModelRequest<'a>, ApiError> {
         request::write(prompt, quirks)
     }
 

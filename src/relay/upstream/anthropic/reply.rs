@@ -6,7 +6,7 @@ use crate::config::quoted;
 use crate::json::{Json, Raw, object};
 use crate::relay::upstream::api::{Ending, Fault, ModelCall, ModelTurn, Piece, TurnReader, Usage};
 use crate::relay::upstream::provider;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// What a block costs beyond its text.
 const BLOCK_BYTES: usize = 256;
@@ -116,7 +116,7 @@ impl TurnReader for MessagesTurnReader {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _: &mut Vec<Piece>) -> Result<ModelTurn, Refusal> {
+    fn finish(self: Box<Self>, _: &mut Vec<Piece>) -> Result<ModelTurn, ApiError> {
         let ending =
             match &*self.stop_reason.filter(|_| self.has_stopped).ok_or_else(provider::cut)? {
                 "end_turn" | "stop_sequence" | "tool_use" => Ending::Finished,

@@ -6,7 +6,7 @@ use crate::relay::state::store::digest;
 use crate::relay::upstream::api::{Choice, Entry, ModelRequest, Prompt};
 use crate::relay::upstream::quirks::Quirk;
 use crate::relay::upstream::shaping::{MUST_CALL, Shaped, Shaper, WITHDRAWN};
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// Only older models take these.
 pub const SAMPLING: [&str; 2] = ["temperature", "top_p"];
@@ -15,7 +15,7 @@ const NO_SUCH_SETTING: [&str; 3] = ["presence_penalty", "frequency_penalty", "te
 const USUAL_MAX_TOKENS: u64 = 16_384;
 const LEAST_BUDGET: u64 = 1024;
 
-pub fn write<'a>(prompt: &Prompt<'a>, quirks: &[Quirk]) -> Result<ModelRequest<'a>, Refusal> {
+pub fn write<'a>(prompt: &Prompt<'a>, quirks: &[Quirk]) -> Result<ModelRequest<'a>, ApiError> {
     let mut shaper = Shaper::new(prompt, quirks);
     let ceilings = quirks
         .iter()

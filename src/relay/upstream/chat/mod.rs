@@ -13,7 +13,7 @@ use super::api::{ModelApi, ModelRequest, Prompt, TurnReader};
 use super::failure::ModelError;
 use super::quirks::Quirk;
 use crate::relay::access::admission::Subject;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 pub struct Chat;
 
@@ -32,7 +32,7 @@ impl ModelApi for Chat {
         &self,
         prompt: &Prompt<'a>,
         quirks: &[Quirk],
-    ) -> Result<ModelRequest<'a>, Refusal> {
+    ) -> Result<ModelRequest<'a>, ApiError> {
         Ok(request::write(prompt, quirks))
     }
 

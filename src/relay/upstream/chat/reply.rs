@@ -8,7 +8,7 @@ use crate::json::Raw;
 use crate::relay::upstream::api::{Ending, Fault, ModelTurn, Piece, TurnReader, Usage};
 use crate::relay::upstream::provider;
 use crate::relay::upstream::quirks::Quirk;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 use crate::stream::Failure;
 
 /// Finish reasons, in lower case. One that is not here may mean a broken-off answer, so it is a failure.
@@ -200,7 +200,7 @@ impl TurnReader for ChatTurnReader {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, pieces: &mut Vec<Piece>) -> Result<ModelTurn, Refusal> {
+    fn finish(mut self: Box<Self>, pieces: &mut Vec<Piece>) -> Result<ModelTurn, ApiError> {
         self.think_tags.finish(pieces);
         let (reason, calls) = (self.finish_reason.ok_or_else(provider::cut)?, self.calls.finish());
         let ending = ending(&reason).ok_or_else(|| {

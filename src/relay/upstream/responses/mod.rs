@@ -9,7 +9,7 @@ use super::failure::ModelError;
 use super::quirks::Quirk;
 use super::shaping::{NOT_TAKEN, applying, refused_settings, refused_tools};
 use crate::relay::access::admission::Subject;
-use crate::relay::wire::refusal::Refusal;
+use crate::relay::wire::error::ApiError;
 
 /// The client would have to answer these, in forms that the loop does not carry.
 const RUN_BY_CLIENT: [&str; 6] = [
@@ -37,7 +37,7 @@ impl ModelApi for Responses {
         &self,
         prompt: &Prompt<'a>,
         quirks: &[Quirk],
-    ) -> Result<ModelRequest<'a>, Refusal> {
+    ) -> Result<ModelRequest<'a>, ApiError> {
         Ok(request::write(prompt, quirks))
     }
 

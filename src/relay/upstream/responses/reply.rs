@@ -7,8 +7,8 @@ use crate::config::quoted;
 use crate::json::{Json, Raw, object};
 use crate::relay::upstream::api::{Ending, Fault, ModelCall, ModelTurn, Piece, TurnReader, Usage};
 use crate::relay::upstream::provider;
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{ItemKind, is_provider_call};
-use crate::relay::wire::refusal::Refusal;
 use crate::stream::Failure;
 
 /// What an item costs beyond its text.
@@ -212,7 +212,7 @@ impl TurnReader for ResponsesTurnReader {
         self.end(response, &response.get("status").string(), pieces)
     }
 
-    fn finish(self: Box<Self>, _: &mut Vec<Piece>) -> Result<ModelTurn, Refusal> {
+    fn finish(self: Box<Self>, _: &mut Vec<Piece>) -> Result<ModelTurn, ApiError> {
         let ending = match &*self.outcome.ok_or_else(provider::cut)? {
             "completed" => Ending::Finished,
             "max_output_tokens" | "max_tokens" | "incomplete" => Ending::OutOfTokens,

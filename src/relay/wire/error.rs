@@ -1,14 +1,13 @@
 //! The relay's own errors, in OpenAI's shape.
 
-use std::borrow::Cow;
-
+pub use super::code::Code;
 use crate::http::Response;
 use crate::json::{Json, object};
 
 #[derive(Clone, Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: u16,
-    pub code: Cow<'static, str>,
+    pub code: Code,
     pub message: String,
     pub param: Option<String>,
     pub retry_after: Option<u32>,
@@ -16,11 +15,11 @@ pub struct Refusal {
     pub server_label: Option<Box<str>>,
 }
 
-impl Refusal {
-    pub fn new(status: u16, code: &'static str, message: impl Into<String>) -> Self {
+impl ApiError {
+    pub fn new(status: u16, code: Code, message: impl Into<String>) -> Self {
         Self {
             status,
-            code: code.into(),
+            code,
             message: message.into(),
             param: None,
             retry_after: None,
@@ -29,16 +28,16 @@ impl Refusal {
     }
 
     pub fn invalid(param: &str, message: impl Into<String>) -> Self {
-        Self::new(400, "invalid_request", message).at(param)
+        Self::new(400, Code::InvalidRequest, message).at(param)
     }
 
     /// Something that no setting can make work.
     pub fn unsupported(param: &str, what: &str) -> Self {
         let message = format!("{what} cannot be honoured where the relay runs the tools itself.");
-        Self::new(400, "unsupported_parameter", message).at(param)
+        Self::new(400, Code::UnsupportedParameter, message).at(param)
     }
 
-    pub fn forbidden(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn forbidden(code: Code, message: impl Into<String>) -> Self {
         Self::new(403, code, message)
     }
 
@@ -46,7 +45,7 @@ impl Refusal {
     pub fn unknown_id(param: &str, kind: &str) -> Self {
         Self::new(
             404,
-            "not_found",
+            Code::NotFound,
             format!("No such {kind}: it was not made for this client and user, or it has expired or been deleted."),
         )
         .at(param)
@@ -54,23 +53,23 @@ impl Refusal {
 
     /// For a response or an item, which a client can send whole instead.
     pub fn not_stored(param: &str, kind: &str) -> Self {
-        let mut refusal = Self::unknown_id(param, kind);
-        refusal.message.push_str(
+        let mut error = Self::unknown_id(param, kind);
+        error.message.push_str(
             " A response that says `store: false` is never kept: send `store: false` and the history.",
         );
-        refusal
+        error
     }
 
     pub fn other_upstream(param: &str) -> Self {
         let message = "This id was made at another upstream. Where a provider runs the tools, its ids stay with it: \
                        use a model of that upstream, or send the messages whole.";
-        Self::new(400, "other_upstream", message).at(param)
+        Self::new(400, Code::OtherUpstream, message).at(param)
     }
 
     pub fn conversation_too_large(most: u32) -> Self {
         Self::new(
             413,
-            "conversation_too_large",
+            Code::ConversationTooLarge,
             format!("The conversation is too large: the limit `max_body_bytes` is {most}."),
         )
     }
@@ -78,15 +77,15 @@ impl Refusal {
     pub fn host_lost() -> Self {
         let message = "The relay that ran this response stopped before it ended. A call that is `incomplete` may \
                        have run, and is not sent again.";
-        Self::new(500, "relay_failed", message)
+        Self::new(500, Code::RelayFailed, message)
     }
 
     pub fn no_route() -> Self {
-        Self::new(404, "unknown_route", "The relay has no such route.")
+        Self::new(404, Code::UnknownRoute, "The relay has no such route.")
     }
 
     pub fn misconfigured(message: impl Into<String>) -> Self {
-        Self::new(500, "relay_misconfigured", message)
+        Self::new(500, Code::RelayMisconfigured, message)
     }
 
     pub fn missing_secret(variable: &str) -> Self {
@@ -107,7 +106,7 @@ impl Refusal {
         let kind = match self.status {
             401 => "authentication_error",
             424 => "external_connector_error",
-            429 if self.code == "insufficient_quota" => "insufficient_quota",
+            429 if self.code.name() == Code::InsufficientQuota.name() => "insufficient_quota",
             429 => "rate_limit_error",
             500.. => "server_error",
             _ => "invalid_request_error",
@@ -116,18 +115,17 @@ impl Refusal {
             "message": &self.message,
             "type": kind,
             "param": self.param.as_ref(),
-            "code": &*self.code,
+            "code": self.code.name(),
         };
         self.server_label.iter().for_each(|label| error.set("server_label", &**label));
         error
     }
 }
 
-impl From<Refusal> for Response {
-    fn from(refusal: Refusal) -> Self {
-        let mut response =
-            Self::json(refusal.status, object! { "error": refusal.to_json() }.to_text());
-        match (refusal.retry_after, refusal.status) {
+impl From<ApiError> for Response {
+    fn from(error: ApiError) -> Self {
+        let mut response = Self::json(error.status, object! { "error": error.to_json() }.to_text());
+        match (error.retry_after, error.status) {
             (Some(seconds), _) => response.headers.set("retry-after", seconds.to_string()),
             (None, 401) => response.headers.set("www-authenticate", "Bearer realm=\"mcpwire\""),
             // SDKs would send it three more times, and a tool may have run or a budget is used up.
