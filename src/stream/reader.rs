@@ -339,7 +339,9 @@ impl StreamReader {
     }
 
     fn scrubbed_replies(&mut self) -> (Vec<&Reply>, &mut Shown) {
-        self.reply.error.iter_mut().for_each(|error| error.scrub(&self.scrubber));
+        if let Some(error) = &mut self.reply.error {
+            error.scrub(&self.scrubber);
+        }
         (self.earlier.iter().chain([&self.reply]).collect(), &mut self.shown)
     }
 }

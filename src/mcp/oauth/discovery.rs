@@ -5,7 +5,6 @@ use url::Url;
 use super::challenge::Challenge;
 use super::error::Error;
 use super::flow::{Flow, Reply};
-use super::issuer::is_same_issuer;
 use super::scopes::Scopes;
 use crate::config::parse_url;
 use crate::http::Headers;
@@ -194,6 +193,14 @@ impl Flow {
     fn canonical_url(&self) -> String {
         self.server_url.origin().ascii_serialization() + path_of(&self.server_url)
     }
+}
+
+/// Exactly, but for the slash that URL libraries add to a bare origin. Both have the same metadata URL.
+pub fn is_same_issuer(a: &str, b: &str) -> bool {
+    let adds_slash = |bare: &str, other: &str| {
+        other.strip_suffix('/') == Some(bare) && bare.matches('/').count() == 2
+    };
+    a == b || adds_slash(a, b) || adds_slash(b, a)
 }
 
 fn well_known(url: &Url, name: &str) -> String {

@@ -6,7 +6,7 @@ use percent_encoding::utf8_percent_encode;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
-use super::discovery::Authority;
+use super::discovery::{Authority, is_same_issuer};
 use super::error::Error;
 use super::flow::{Flow, Reply};
 use crate::http::Headers;
@@ -37,14 +37,6 @@ pub struct ClientId {
     pub(super) method: String,
     /// In milliseconds since 1970.
     pub expires_at: Option<u64>,
-}
-
-/// Exactly, but for the slash that URL libraries add to a bare origin. Both have the same metadata URL.
-pub fn is_same_issuer(a: &str, b: &str) -> bool {
-    let adds_slash = |bare: &str, other: &str| {
-        other.strip_suffix('/') == Some(bare) && bare.matches('/').count() == 2
-    };
-    a == b || adds_slash(a, b) || adds_slash(b, a)
 }
 
 impl Flow {

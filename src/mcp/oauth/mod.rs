@@ -15,10 +15,10 @@ mod scopes;
 mod tokens;
 
 pub use challenge::Challenge;
-pub use discovery::Authority;
+pub use discovery::{Authority, is_same_issuer};
 pub use error::Error;
 pub use flow::Flow;
-pub use issuer::{ClientId, Issuer, is_same_issuer};
+pub use issuer::{ClientId, Issuer};
 pub use login::{Callback, Login};
 pub use once::token_once;
 pub use scopes::Scopes;

@@ -141,7 +141,9 @@ impl RequestContext {
 
     /// Adds the client's `traceparent` to a request that is made on its behalf.
     pub fn propagate_trace(&self, headers: &mut Headers) {
-        self.trace.iter().for_each(|trace| headers.set("traceparent", trace.header()));
+        if let Some(trace) = &self.trace {
+            headers.set("traceparent", trace.header());
+        }
     }
 
     pub fn resolve(&self, secret: &Secret) -> Result<String, ApiError> {

@@ -56,7 +56,9 @@ pub fn pump(
         let mut out = Vec::new();
         let ending = pump.fill(&mut out).await.err();
         let goes_on = ending.is_none();
-        ending.into_iter().for_each(|cause| pump.filter.end(cause, &mut out));
+        if let Some(cause) = ending {
+            pump.filter.end(cause, &mut out);
+        }
         (!out.is_empty()).then(|| (Ok(out), goes_on.then_some(pump)))
     });
     event_stream(chunks.boxed_local())

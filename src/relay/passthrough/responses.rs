@@ -126,7 +126,9 @@ async fn prepare(
 ) -> Result<Prepared, ApiError> {
     let request = ResponsesRequest::admit(&Admission::new(context, upstream, &Forwarded), &body)?;
     let input = Input::read(context, &request, upstream).await?;
-    input.previous.iter().for_each(|previous| context.secrets.recall(&previous.record.credentials));
+    if let Some(previous) = &input.previous {
+        context.secrets.recall(&previous.record.credentials);
+    }
     let grants = grant::for_provider(context, &request.tools).await?;
     let mut outgoing = Json::from(&request.fields);
     // Codex adds it to every request, and few providers know it.

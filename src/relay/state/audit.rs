@@ -158,8 +158,12 @@ impl Audit {
         if let Some(method) = entry.method {
             record["method"] = scrub(method).into();
         }
-        entry.by.iter().for_each(|by| record["rule"] = by.name().into());
-        self.trace.iter().for_each(|trace| record["trace_id"] = trace.id().into());
+        if let Some(by) = &entry.by {
+            record["rule"] = by.name().into();
+        }
+        if let Some(trace) = &self.trace {
+            record["trace_id"] = trace.id().into();
+        }
         self.hooks.ask(Hook::Audit, record.to_string())
     }
 }

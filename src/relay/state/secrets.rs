@@ -23,7 +23,9 @@ impl Secrets {
     pub fn hide_server(&self, server: &Server) {
         const SHORTEST_DETAIL: usize = 8;
         self.secrets.borrow_mut().add_server(server);
-        server.server_url.iter().for_each(|url| self.hide_url_details(url.head()));
+        if let Some(url) = &server.server_url {
+            self.hide_url_details(url.head());
+        }
         for (name, value) in server.headers() {
             if may_be_secret_header(name) && value.head().len() >= SHORTEST_DETAIL {
                 self.details.borrow_mut().add(value.head());

@@ -157,7 +157,9 @@ impl ModelError {
     pub fn to_json(&self) -> Json<'static> {
         let refusal = ApiError::from(self.clone());
         let mut error = refusal.to_json().into_owned();
-        self.kind.iter().for_each(|kind| error.set("type", kind.clone()));
+        if let Some(kind) = &self.kind {
+            error.set("type", kind.clone());
+        }
         error
     }
 }

@@ -162,7 +162,9 @@ impl Model {
             message: self.context.secrets.scrub_error(&refusal.message),
             ..refusal
         })?;
-        turn.quirk.take().into_iter().for_each(|quirk| self.remember(quirk));
+        if let Some(quirk) = turn.quirk.take() {
+            self.remember(quirk);
+        }
         Ok(turn)
     }
 

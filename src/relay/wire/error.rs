@@ -117,7 +117,9 @@ impl ApiError {
             "param": self.param.as_ref(),
             "code": self.code.name(),
         };
-        self.server_label.iter().for_each(|label| error.set("server_label", &**label));
+        if let Some(label) = &self.server_label {
+            error.set("server_label", &**label);
+        }
         error
     }
 }

@@ -39,7 +39,9 @@ impl StreamFormat for Gemini {
             "step.stop" => {
                 let step =
                     reply.index(event, "index").and_then(|at| self.steps.get_mut(at)?.take());
-                step.into_iter().for_each(|step| step.stop(reply));
+                if let Some(step) = step {
+                    step.stop(reply);
+                }
             }
             "interaction.created" => reply.set_id(event.get("interaction").get("id")),
             "interaction.completed" => {

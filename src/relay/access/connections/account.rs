@@ -98,7 +98,9 @@ impl Account {
         if entry.value.take_if(|held| !self.may_connect || !is_for_server(held)).is_some() {
             entry.record.text.clear();
         }
-        entry.value.iter().for_each(|held| self.hide(held));
+        if let Some(held) = &entry.value {
+            self.hide(held);
+        }
         Ok(entry)
     }
 

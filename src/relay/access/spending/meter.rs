@@ -121,7 +121,9 @@ impl Meter {
             held.unwrap_or(HeldTokens { day: self.today(), tokens: 0 });
         // What is held may be for a later and larger turn, which must stay charged.
         let tokens = tokens.min(USUAL_OUTPUT_TOKENS + 2 * used.input);
-        self.ledger.iter().for_each(|ledger| ledger.settle(day, tokens, used.total()));
+        if let Some(ledger) = &self.ledger {
+            ledger.settle(day, tokens, used.total());
+        }
         self.count(spender, used, false);
     }
 
@@ -228,8 +230,11 @@ impl Drop for Reservation {
             Outcome::Used(tokens) => Some(tokens),
         };
         let total = used.map_or(0, Tokens::total);
-        meter.ledger.iter().for_each(|ledger| ledger.settle(*day, estimate.total(), total));
-        used.into_iter()
-            .for_each(|used| meter.count(spender, used, matches!(outcome, Outcome::Unknown)));
+        if let Some(ledger) = &meter.ledger {
+            ledger.settle(*day, estimate.total(), total);
+        }
+        if let Some(used) = used {
+            meter.count(spender, used, matches!(outcome, Outcome::Unknown));
+        }
     }
 }

@@ -87,7 +87,9 @@ impl Recorder for RereadRecorder {
     const HAS_MANY_ENDINGS: bool = false;
 
     fn event(&mut self, event: &ProviderEvent) -> Result<(), ApiError> {
-        event.item.iter().for_each(|item| self.item(item, event.is_item_done));
+        if let Some(item) = &event.item {
+            self.item(item, event.is_item_done);
+        }
         let ended = event.response.iter().filter(|_| event.progress == Some(Progress::Ended));
         ended.into_iter().try_for_each(|response| self.document(response))
     }

@@ -144,7 +144,9 @@ impl Recorder for SessionRecorder {
             self.uncharged_bytes = if turn.is_root { 0 } else { self.uncharged_bytes };
             self.ended_turns.push(turn);
         }
-        event.item.iter().for_each(|item| self.item(item, event.is_item_done));
+        if let Some(item) = &event.item {
+            self.item(item, event.is_item_done);
+        }
         event.session.iter().try_for_each(|session| self.document(session))
     }
 

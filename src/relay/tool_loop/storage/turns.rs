@@ -53,7 +53,9 @@ pub(super) async fn input(context: &RequestContext, id: &str) -> Result<Vec<Stri
             .collect());
     }
     let mut turns = turns(context, chain)?;
-    turns.last_mut().into_iter().for_each(|own| own.truncate(1));
+    if let Some(own) = turns.last_mut() {
+        own.truncate(1);
+    }
     items_of(context, turns).await
 }
 

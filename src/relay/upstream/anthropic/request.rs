@@ -27,7 +27,9 @@ pub fn write<'a>(prompt: &Prompt<'a>, quirks: &[Quirk]) -> Result<ModelRequest<'
     granted.for_each(|(key, value)| body.set(&key, value));
     body.set("max_tokens", max_tokens);
     for param in SAMPLING {
-        shaper.setting(param).into_iter().for_each(|value| body.set(param, value));
+        if let Some(value) = shaper.setting(param) {
+            body.set(param, value);
+        }
     }
     for param in NO_SUCH_SETTING
         .into_iter()

@@ -25,7 +25,9 @@ pub fn write<'a>(prompt: &Prompt<'a>, quirks: &[Quirk]) -> ModelRequest<'a> {
     let labels = prompt.settings.entries().filter(|(key, _)| LABELS.contains(&&**key));
     labels.chain(prompt.granted_fields()).for_each(|(key, value)| body.set(&key, value));
     for (key, param) in SETTINGS {
-        shaper.setting(param).into_iter().for_each(|value| body.set(key, value));
+        if let Some(value) = shaper.setting(param) {
+            body.set(key, value);
+        }
     }
     if let Some(most) = prompt.max_output_tokens {
         // The older name comes first, as Ollama ignores the newer one without a word.
