@@ -220,6 +220,44 @@ fn anything_but_one_plain_address_is_in_doubt() {
 }
 
 #[test]
+fn a_rule_that_refuses_is_not_missed_by_another_spelling() {
+    for (comparison, operand, values) in [
+        (STARTS, "file:", &["FILE:///etc/passwd", " file:///a", "fi\tle:///a"][..]),
+        (STARTS, "/secret/", &["file:///secret/a", "C:/secret/a", "//host/secret/a"]),
+        (STARTS, "C:\\secret\\", &["\\secret\\a", "C:secret\\a", "\\\\?\\C:\\secret\\a"]),
+        (STARTS, "https://bücher.example/", &["https://xn--bcher-kva.example/a"]),
+        (STARTS, "https://ok.example:443/", &["https://ok.example/a"]),
+        (STARTS, "http://localhost:", &["http://localhost/"]),
+        (STARTS, "/données/", &["/donne\u{301}es/a"]),
+        (ENDS, ".env", &["a/.env::$DATA", "a;b.ENV"]),
+    ] {
+        expect(comparison, operand, &[(InDoubt, values)]);
+    }
+    expect(STARTS, "https://ok.example:443/", &[(False, &["https://other.example/"])]);
+    expect(STARTS, "C:\\", &[(False, &["D:\\a", "notes"])]);
+}
+
+#[test]
+fn no_second_location_passes_behind_the_first() {
+    let hosts = ["//evil.test/.ok.example", "/\\evil.test/.ok.example", "intranet/.ok.example"];
+    expect(ENDS, ".ok.example", &[(InDoubt, &hosts)]);
+    expect(STARTS, "/public/", &[(InDoubt, &["/public/a,/secret/b", "/public/a /secret/b"])]);
+    expect(
+        STARTS,
+        "localhost",
+        &[(True, &["localhost:80/a"]), (InDoubt, &["localhost.evil.test", "localhost@evil.test"])],
+    );
+}
+
+#[test]
+fn ordinary_file_names_are_decided() {
+    expect(ENDS, ".pdf", &[(True, &["Invoice #12.pdf"])]);
+    expect(ENDS, ".test.ts", &[(True, &["packages/@scope/a.test.ts", "2026/a.test.ts"])]);
+    expect(STARTS, "[bot]", &[(True, &["[bot] see a/b ..."]), (False, &["see ../a"])]);
+    expect(STARTS, "SELECT ", &[(True, &["SELECT 1 WHERE a LIKE '%c1%'"])]);
+}
+
+#[test]
 fn plain_text_is_compared_as_it_is() {
     let sql = "SELECT a, b FROM t\nWHERE mail IN ('a@b.test', 'c@d.test') AND name LIKE '%de%'";
     expect(STARTS, "SELECT ", &[(True, &[sql]), (False, &["select 1", "DROP t"])]);

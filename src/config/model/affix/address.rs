@@ -17,7 +17,8 @@ pub(super) fn is_in_doubt(comparison: &Comparison) -> bool {
     // As a prefix, `@acme` is a package's scope or a mention.
     let is_scope = *affix == Affix::Prefix && operand.starts_with('@');
     let is_part_of_address = operand.contains('@') && !is_scope && is_plain(operand);
-    let is_domain = comparison.names_a_domain() && !is_scope && !decoded_value.contains("://");
+    let is_path = decoded_value.rsplit_once('/').is_some_and(|(_, name)| !name.contains('@'));
+    let is_domain = comparison.names_a_domain() && !is_scope && !is_path;
     (is_part_of_address || is_domain) && decoded_value.contains('@') && !is_plain(value)
 }
 

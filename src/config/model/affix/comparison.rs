@@ -2,6 +2,10 @@
 
 use percent_encoding::percent_decode_str;
 
+/// Those that an operand may name alone. Any word with a colon would take in `Re:` too.
+const SCHEMES: [&str; 9] =
+    ["http", "https", "ws", "wss", "ftp", "file", "data", "javascript", "mailto"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Affix {
     Prefix,
@@ -43,7 +47,11 @@ impl<'a> Comparison<'a> {
     /// False for an operand of plain words, such as `vip_` or `Kind regards.`.
     pub fn is_about_a_location(&self) -> bool {
         let has_inner_dot = self.operand.trim_end_matches('.').contains('.');
+        let is_scheme =
+            self.decoded_operand.strip_suffix(':').is_some_and(|name| SCHEMES.contains(&name));
         self.decoded_operand.contains('/')
+            || is_scheme
+            || self.names_a_domain()
             || (!self.operand.contains(' ') && (has_inner_dot || self.operand.contains('@')))
     }
 
@@ -53,8 +61,9 @@ impl<'a> Comparison<'a> {
         let is_label = |label: &str| {
             !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-')
         };
-        name.split('.').all(is_label)
-            && name.rsplit_once('.').is_some_and(|(_, last)| last.starts_with(char::is_alphabetic))
+        let has_top_level =
+            name.rsplit_once('.').is_some_and(|(_, last)| last.starts_with(char::is_alphabetic));
+        name == "localhost" || (has_top_level && name.split('.').all(is_label))
     }
 }
 
@@ -79,8 +88,12 @@ fn decode(text: &str) -> Option<String> {
 
 /// Overlong UTF-8, and IIS's `%u002e`.
 fn has_odd_escape(bytes: &[u8]) -> bool {
-    let is_overlong =
-        |pair: &[u8]| matches!(pair, [0xc0 | 0xc1, _] | [0xe0, 0x80..=0x9f] | [0xf0, 0x80..=0x8f]);
+    let is_overlong = |pair: &[u8]| {
+        matches!(
+            pair,
+            [0xc0 | 0xc1, ..0x20 | b'.' | b'/' | b'\\' | 0x80..=0xbf] | [0xe0, 0x80..=0x9f] | [0xf0, 0x80..=0x8f]
+        )
+    };
     let is_wide = |six: &[u8]| matches!(six, [b'%', b'u' | b'U', digits @ ..] if digits.iter().all(u8::is_ascii_hexdigit));
     bytes.windows(2).any(is_overlong) || bytes.windows(6).any(is_wide)
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use url::Url;
 
 use super::comparison::{Affix, Comparison, words};
+use crate::config::model::address;
 
 /// Browsers' parsers find a host after these, however many slashes follow.
 const SPECIAL_SCHEMES: [&str; 5] = ["http", "https", "ws", "wss", "ftp"];
@@ -33,9 +34,20 @@ fn has_doubtful_authority(comparison: &Comparison) -> bool {
     if matched > end {
         return false;
     }
+    if !holds && may_be_same_host(operand, value) {
+        return true;
+    }
     // With `http://localhost:` the host is whole, and any port is meant.
     let host_goes_on = start < matched && matched < end && !operand.ends_with(':');
     host_goes_on || !is_canonical(value[..end].trim_start())
+}
+
+/// For an operand that spells its origin in a way of its own, such as with `:443`.
+fn may_be_same_host(operand: &str, value: &str) -> bool {
+    let origin = authority(operand).filter(|range| !range.is_empty());
+    let Some(origin) = origin.map(|range| &operand[..range.end]) else { return false };
+    let host = |text| address::parse(text).ok()?.host().map(|host| host.to_owned());
+    !is_canonical(origin) && host(origin).is_none_or(|own| Some(own) == host(value))
 }
 
 /// Whether a parser leaves a scheme and an authority as they are, and finds no user part.
@@ -50,7 +62,13 @@ fn is_canonical(origin: &str) -> bool {
 fn has_doubtful_host(comparison: &Comparison) -> bool {
     let Comparison { affix, decoded_operand: operand, decoded_value: value, holds, .. } =
         comparison;
-    let Some(host) = host(value).filter(|_| comparison.names_a_domain()) else { return false };
+    if !comparison.names_a_domain() {
+        return false;
+    }
+    let Some(host) = host(value) else {
+        // Any word may be a host on the server's own network.
+        return operand.starts_with('.') && value.ends_with(&["/", operand].concat());
+    };
     let domain = operand.rsplit('@').next().unwrap_or_default();
     let fits = match (affix, host.strip_suffix(domain)) {
         (_, None) => false,
@@ -69,19 +87,23 @@ fn has_doubtful_host(comparison: &Comparison) -> bool {
 }
 
 fn host(text: &str) -> Option<&str> {
-    let first_segment = || text.split(['/', '?', '#']).next().filter(|first| may_be_host(first));
-    let authority = authority(text).map(|range| &text[range]).or_else(first_segment)?;
+    let first_segment = |text: &'_ str| text.find(['/', '?', '#']).unwrap_or(text.len());
+    let authority = match (authority(text), text.strip_prefix("//")) {
+        (Some(range), _) => &text[range],
+        (None, Some(rest)) => &rest[..first_segment(rest)],
+        (None, None) => Some(&text[..first_segment(text)]).filter(|first| may_be_host(first))?,
+    };
     let host = authority.rsplit('@').next()?;
     let port = host.rsplit_once(':').filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit()));
     Some(port.map_or(host, |(host, _)| host).trim_end_matches('.'))
 }
 
-/// False for a folder's name, such as `src`, and for a drive.
+/// False for a folder's name, such as `src` or `2026`, and for a drive.
 fn may_be_host(name: &str) -> bool {
     name.trim_matches('.').contains('.')
         || (name.contains(':') && name.len() > 2)
-        || name.starts_with(|c: char| c.is_ascii_digit())
-        || name == "localhost"
+        || (name.len() > 8 && name.starts_with(|c: char| c.is_ascii_digit()))
+        || ["localhost", "0"].contains(&name)
 }
 
 /// Where the text has what follows `scheme://`, up to its path.
