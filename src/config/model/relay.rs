@@ -260,18 +260,27 @@ impl RelayConfig {
         self.call_rules.iter().any(|rule| rule.server_label == label) || self.has_pins_on(label)
     }
 
-    /// Whether the lock would be skipped if a provider dialled this server. The relay could not dial
-    /// a connector or a tunnel itself, and an entry with a client's token leads to its own `/mcp`.
+    /// Whether the lock would be skipped if a provider dialled this server. The relay could not
+    /// list a connector or a tunnel itself, so those count only if the lock names them.
     pub fn locks(&self, server: &Server) -> bool {
-        let is_own_proxy = |client: &Client| {
+        self.lock.as_ref().is_some_and(|lock| {
+            (server.server_url.is_some() || lock.servers.contains_key(&server.server_label))
+                && !self.is_own_proxy(server)
+        })
+    }
+
+    /// An entry that leads to `/mcp` for another of the servers, with a client's token.
+    fn is_own_proxy(&self, server: &Server) -> bool {
+        let url = server.server_url.as_ref().map(Secret::written).unwrap_or_default();
+        let Some((_, label)) = url.trim_end_matches('/').rsplit_once("/mcp/") else { return false };
+        let may_call = |client: &Client| {
             client.token.is_some()
                 && client.token == server.authorization
                 && client.routes().contains(&Route::Mcp)
         };
-        self.lock.as_ref().is_some_and(|lock| {
-            (server.server_url.is_some() || lock.servers.contains_key(&server.server_label))
-                && !self.clients.iter().any(is_own_proxy)
-        })
+        label != server.server_label
+            && self.clients.iter().any(may_call)
+            && self.servers.iter().any(|other| other.server_label == label)
     }
 
     pub fn has_pins_on(&self, label: &str) -> bool {

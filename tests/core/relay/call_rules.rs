@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::peers::{self, ask, calls, decision, is_call, model_requests, with};
 use super::support_desk::{
-    NEEDS_MANAGER, access_of, call_on_proxy, config, desk, log_in, pin, rule, tell,
+    NEEDS_MANAGER, access_of, call_on_proxy, config, desk, do_as_told, log_in, pin, rule, tell,
 };
 use super::world::{Reply, World, answer, body_of};
 
@@ -351,15 +351,19 @@ fn beside_a_lock_a_provider_dials_a_connector_or_the_relays_own_proxy() {
     config["lock"] = json!({ "version": 1, "servers": { "crm": {} } });
     config["servers"].as_array_mut().unwrap().extend([
         json!({ "server_label": "via", "server_url": "https://relay.test/mcp/crm", "authorization": { "env": "TOKEN" } }),
+        json!({ "server_label": "shared", "server_url": "https://other.test/mcp", "authorization": { "env": "TOKEN" } }),
         json!({ "server_label": "mail", "connector_id": "connector_gmail", "authorization": { "env": "MAIL" } }),
     ]);
     let world = World::new(&config, |_| answer(200, json!({ "id": "x" })));
     let status =
         |label| ask(&world, json!({ "tools": [{ "type": "mcp", "server_label": label }] })).status;
-    assert_eq!(["crm", "via", "mail"].map(status), [400, 200, 200]);
+    assert_eq!(["crm", "via", "shared", "mail"].map(status), [400, 200, 400, 200]);
     let checked = check(Input::Value(&config.to_string()), &CheckOptions::default());
     let warned = checked.diagnostics.iter().filter(|found| found.code == "unenforceable-call-rule");
-    assert_eq!(warned.map(|found| found.message.contains("`crm`")).collect::<Vec<_>>(), [true]);
+    assert_eq!(
+        warned.map(|found| found.message.contains("`crm`")).collect::<Vec<_>>(),
+        [true, false]
+    );
 }
 
 #[test]
@@ -483,6 +487,35 @@ fn a_pin_takes_every_spelling_of_its_name() {
 }
 
 #[test]
+fn a_tools_own_pin_refuses_it_if_it_does_not_take_the_argument() {
+    let world =
+        desk(json!({ "pinned_arguments": [pin(json!({ "from": "user", "tool": "faq" }))] }));
+    assert!(tell(&world, "faq", "{}").answer().contains("this tool does not take"));
+    assert_eq!(access_of(&tell(&world, "orders", "{}")), "runs");
+}
+
+#[test]
+fn two_arguments_that_a_tool_declares_are_not_taken_for_each_other() {
+    let rules = [rule(json!({ "filter": { "eq": "open" } }), "runs")];
+    let config = config(json!({ "call_rules": rules, "pinned_arguments": [] }));
+    let world = World::new(&config, |request| match body_of(request)["method"].as_str() {
+        Some("tools/list") => {
+            let schema = json!({ "properties": { "filter": {}, "$filter": {} } });
+            peers::rpc_result(
+                request,
+                json!({ "tools": [{ "name": "refund", "inputSchema": schema }] }),
+            )
+        }
+        Some(_) => peers::crm(request),
+        None => do_as_told(&body_of(request)),
+    });
+    for (other, access) in [("$filter", "runs"), ("_filter", "refused")] {
+        let arguments = json!({ "filter": "open", other: "all" }).to_string();
+        assert_eq!(access_of(&tell(&world, "refund", &arguments)), access);
+    }
+}
+
+#[test]
 fn a_star_holds_for_all_elements_is_false_for_none_and_is_otherwise_in_doubt() {
     let world = |access| {
         let when = json!({ "/to/*/mail": { "ends_with": "@ok.example" } });
@@ -493,7 +526,7 @@ fn a_star_holds_for_all_elements_is_false_for_none_and_is_otherwise_in_doubt() {
     let [holds, is_false, in_doubt] = [["runs", "refused"], ["asks", "asks"], ["asks", "refused"]];
     for (to, expected) in [
         (json!([ours, ours]), holds),
-        (json!([]), holds),
+        (json!([]), ["runs", "asks"]),
         (json!([theirs, theirs]), is_false),
         (json!([ours, theirs]), in_doubt),
         (json!([theirs, ours]), in_doubt),

@@ -67,7 +67,7 @@ pub fn server(request: &Request) -> Answer {
 }
 
 /// The user's message is a tool's name and its arguments.
-fn do_as_told(request: &Value) -> Answer {
+pub fn do_as_told(request: &Value) -> Answer {
     let said = messages(request)[0]["content"].as_str().unwrap();
     let (tool, arguments) = said.split_once(' ').unwrap();
     then_report(request, || {

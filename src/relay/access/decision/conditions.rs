@@ -1,5 +1,6 @@
 //! Tests the conditions of all of a tool's rules, in one pass over a call's arguments.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
@@ -19,12 +20,14 @@ struct Node<'c> {
     each: Option<Box<Node<'c>>>,
 }
 
-/// Takes each condition with its rule's index and its key, and gives their truths in that order.
+/// Takes each condition with its rule's index and its key, and gives their truths in that order:
+/// none for one on the elements of an empty list. `declared` are the tool's own argument names.
 /// The error is a key in another spelling than a rule's, with the index of that rule.
 pub fn test_all<'c>(
     conditions: impl Iterator<Item = (usize, &'c str, &'c Condition)>,
     arguments: Raw,
-) -> Result<Vec<Truth>, (Unreadable, usize)> {
+    declared: &HashSet<Cow<str>>,
+) -> Result<Vec<Option<Truth>>, (Unreadable, usize)> {
     let (mut root, mut truths) = (Node::default(), Vec::new());
     for (rule, key, condition) in conditions {
         let node = steps_of(key).into_iter().fold(&mut root, |parent, step| {
@@ -37,9 +40,8 @@ pub fn test_all<'c>(
         node.conditions.push((truths.len(), condition));
         truths.push(None);
     }
-    root.test(arguments, &mut truths)?;
-    // Only an empty list leaves a condition untested, and it holds for all of its elements.
-    Ok(truths.into_iter().map(|truth| truth.unwrap_or(Truth::True)).collect())
+    // A tool that declares both `filter` and `$filter` tells them apart.
+    root.test_members(arguments, declared, &mut truths).map(|()| truths)
 }
 
 impl Node<'_> {
@@ -60,24 +62,35 @@ impl Node<'_> {
             Some(each) => each.test(Raw::NULL, truths)?,
             None => {}
         }
-        if self.members.is_empty() { Ok(()) } else { self.test_members(value, truths) }
+        if self.members.is_empty() {
+            Ok(())
+        } else {
+            self.test_members(value, &HashSet::new(), truths)
+        }
     }
 
     fn test_members(
         &self,
         value: Raw,
+        declared: &HashSet<Cow<str>>,
         truths: &mut [Option<Truth>],
     ) -> Result<(), (Unreadable, usize)> {
         let by_loose_name: IndexMap<_, _> =
             self.members.iter().rev().map(|(name, node)| (loose_name(name), node.rule)).collect();
         let items = value.items().enumerate().map(|(index, item)| (index.to_string().into(), item));
+        let are_declared = |name: &str| {
+            let mut alike = self.members.keys().filter(|own| loose_name(own) == loose_name(name));
+            declared.contains(name) && alike.all(|own| declared.contains(&**own))
+        };
         let mut found = HashSet::new();
         for (name, member) in value.entries().chain(items) {
             if let Some((place, _, node)) = self.members.get_full(&*name) {
                 found.insert(place);
                 node.test(member, truths)?;
             // Go's parser matches keys in any letter case, and Protobuf's takes camel case too.
-            } else if let Some(rule) = by_loose_name.get(&loose_name(&name)) {
+            } else if let Some(rule) = by_loose_name.get(&loose_name(&name))
+                && !are_declared(&name)
+            {
                 return Err((Unreadable::AmbiguousKey(name.into()), *rule));
             }
         }

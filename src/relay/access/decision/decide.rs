@@ -5,7 +5,7 @@ use super::verdict::{Decision, Reason, Verdict};
 use super::{authorize, pins, rules, unlisted};
 use crate::config::Policy;
 use crate::config::call_rule::CallAccess;
-use crate::json::{Raw, Unreadable, check_keys_throughout};
+use crate::json::{Raw, Unreadable, check_keys_throughout, schema};
 use crate::mcp::Tool;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
@@ -58,8 +58,14 @@ pub fn decide_by_config(
         definitions.iter().map(|tool| approval(policy, tool)).min().unwrap_or_default()
     };
     let rules = rules::of_tool(&context.config, grant.label(), name);
-    let ruling = match rules::apply(&rules, Raw::trusted(&decision.arguments), least(&grant.policy))
-    {
+    let ruled = definitions.iter().filter(|_| !rules.is_empty());
+    let declared = ruled.flat_map(|tool| schema::names(tool.input_schema())).collect();
+    let ruling = match rules::apply(
+        &rules,
+        Raw::trusted(&decision.arguments),
+        &declared,
+        least(&grant.policy),
+    ) {
         Ok(ruling) => ruling,
         Err((problem, rule)) => {
             return decision.refused(Reason::Arguments(problem), Some(DecidedBy::Rule(rule)));

@@ -78,22 +78,22 @@ fn names_to_set(pin: &Pin, listing: &[Tool], tool: &str) -> Result<Vec<String>, 
     };
     let own: Vec<_> =
         listing.iter().filter(|listed| listed.name == tool).flat_map(declared_by).collect();
-    let is_known = || listing.iter().any(|listed| !declared_by(listed).is_empty());
     let PinnedArgument { tool: own_tool, argument, optional, .. } = pin.config;
-    let may_be_unknown = own_tool.is_none() && *optional == Some(true);
-    if !own.is_empty() {
+    // With a pin of its own, a tool that does not declare the name may have renamed it.
+    let is_for_others = own_tool.is_none()
+        && (*optional == Some(true) || listing.iter().any(|other| !declared_by(other).is_empty()));
+    if !own.is_empty() || is_for_others {
         return Ok(own);
     }
-    if may_be_unknown || is_known() {
-        return Ok(own_tool.iter().map(|_| argument.clone()).collect());
-    }
-    // It is misspelt or was renamed, and the model would choose the real one.
+    let (taker, way_out) = match own_tool {
+        Some(_) => ("this tool does not take", ""),
+        None => ("no tool of this server takes", ", or `optional: true`"),
+    };
     Err(format!(
-        "`pinned_arguments[{}]` is for {}, which no tool of this server takes. The relay's config \
-         must give the argument's name{}.",
+        "`pinned_arguments[{}]` is for {}, which {taker}. The relay's config must give the \
+         argument's name{way_out}.",
         pin.index,
         quoted(argument),
-        if own_tool.is_none() { ", or `optional: true`" } else { "" }
     ))
 }
 

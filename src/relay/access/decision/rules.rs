@@ -1,5 +1,8 @@
 //! `call_rules`: the first that matches counts, and one that is in doubt can only tighten.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use super::conditions;
 use crate::config::call_rule::{CallAccess, CallRule};
 use crate::config::condition::{Condition, Truth};
@@ -36,17 +39,22 @@ pub fn best(rules: &[Numbered], usual: CallAccess) -> CallAccess {
 pub fn apply<'c>(
     rules: &[Numbered<'c>],
     arguments: Raw,
+    declared: &HashSet<Cow<str>>,
     usual: CallAccess,
 ) -> Result<Ruling<'c>, (Unreadable, usize)> {
     let all = rules.iter().flat_map(|(index, rule)| {
         rule.when.iter().map(|(key, condition)| (*index, key.as_str(), condition))
     });
-    let mut truths = conditions::test_all(all, arguments)?.into_iter();
+    let mut truths = conditions::test_all(all, arguments, declared)?.into_iter();
     let mut ruling = Ruling { access: usual, rule: None, doubt: None };
     let mut doubtful = Vec::new();
     for numbered @ (_, rule) in rules {
         let tested = rule.when.iter().zip(&mut truths);
-        let tested = tested.map(|((key, condition), truth)| (truth, (key.as_str(), condition)));
+        // An empty list has no element that stops a call, and none that a rule objects to.
+        let of_empty_list = Some(rule.access == CallAccess::Runs).into();
+        let tested = tested.map(|((key, condition), truth)| {
+            (truth.unwrap_or(of_empty_list), (key.as_str(), condition))
+        });
         match tested.min_by_key(|(truth, _)| *truth) {
             Some((Truth::False, _)) => {}
             Some((Truth::InDoubt, condition)) => {
