@@ -181,8 +181,12 @@ impl Session {
         let spender =
             Spender { upstream: upstream.name().into(), model: self.record.model.clone() };
         for turn in Raw::parse(&page.text).ok()?.get("data").items().filter_map(EndedTurn::listed) {
+            let is_root = turn.is_root;
             let charging = turn.charge(context.clone(), id.clone(), spender.clone());
-            context.hooks.finish(charging).await.ok()?.then_some(())?;
+            // The turns before one that was charged were settled when that began.
+            if !context.hooks.finish(charging).await.ok()? && is_root {
+                break;
+            }
         }
         Some(())
     }

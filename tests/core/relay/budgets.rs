@@ -329,6 +329,9 @@ fn a_whole_reply_is_charged_by_its_usage_after_a_hang_up() {
 #[test]
 fn a_turn_that_was_left_is_charged_by_what_was_seen_and_then_by_what_the_provider_says() {
     const SESSION: &str = "/v1/agents/sessions/sess_1";
+    fn of_subagent() -> Value {
+        json!({ "id": "turn_2", "subagent_id": "sub_1", "status": "completed", "usage": usage() })
+    }
     let message = json!({ "events": [{ "type": "agent.session.input.message", "input": "More" }] });
     for (method, suffix, body) in
         [("GET", "/items", Value::Null), ("DELETE", "", Value::Null), ("POST", "/events", message)]
@@ -341,7 +344,7 @@ fn a_turn_that_was_left_is_charged_by_what_was_seen_and_then_by_what_the_provide
                 let usage = json!({ "input_tokens": 70_000, "output_tokens": 0 });
                 answer(
                     200,
-                    json!({ "data": [{ "id": "turn_1", "status": "completed", "usage": usage }] }),
+                    json!({ "data": [of_subagent(), of_subagent(), { "id": "turn_1", "status": "completed", "usage": usage }] }),
                 )
             }
             _ => answer(200, json!({ "data": [] })),
@@ -351,7 +354,23 @@ fn a_turn_that_was_left_is_charged_by_what_was_seen_and_then_by_what_the_provide
         assert!((44_000..44_300).contains(&charged(&world)));
         for _ in 0..2 {
             let reply = world.at_once(method, &[SESSION, suffix].concat(), &body);
-            assert_eq!((reply.status == 429, charged(&world)), (method == "POST", 70_000));
+            assert_eq!((reply.status == 429, charged(&world)), (method == "POST", 70_400));
         }
     }
+}
+
+#[test]
+fn a_response_that_was_left_unread_is_charged_once_when_it_is_read_back() {
+    let world = world("openai-responses", 1_000_000, json!({}), |request| match request {
+        Value::Null => {
+            let usage = json!({ "input_tokens": 250_000, "output_tokens": 0 });
+            answer(200, json!({ "id": "resp_1", "status": "completed", "usage": usage }))
+        }
+        _ => sse(&[
+            json!({ "type": "response.created", "response": { "id": "resp_1", "status": "in_progress" } }),
+        ]),
+    });
+    ask(&world, json!({ "stream": true }));
+    world.send_together(3, "GET", "/v1/responses/resp_1", b"");
+    assert_eq!(charged(&world), 250_000);
 }

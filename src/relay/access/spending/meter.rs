@@ -78,7 +78,7 @@ impl Meter {
         self.has_budget() || self.audit.hooks.platform.has_hook(Hook::Usage)
     }
 
-    fn today(&self) -> u64 {
+    pub fn today(&self) -> u64 {
         self.audit.hooks.platform.now() / DAY_MS
     }
 

@@ -15,6 +15,7 @@ use crate::relay::state::store::{Key, Operation};
 use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, Item, ItemKind};
 use crate::relay::wire::provider_reply::{Document, Progress, ProviderEvent};
+use crate::relay::wire::tokens::Tokens;
 
 pub struct RereadRecorder {
     context: Rc<RequestContext>,
@@ -25,6 +26,8 @@ pub struct RereadRecorder {
     approval_requests: Vec<ApprovalRequest>,
     /// Once the end is seen: the calls and listings that nobody has audited.
     unaudited: Option<Vec<(ItemKind, String, Call, Outcome)>>,
+    /// What it used beyond the estimate that its first request was charged.
+    uncharged_tokens: u64,
 }
 
 impl RereadRecorder {
@@ -41,6 +44,7 @@ impl RereadRecorder {
             writes: Vec::new(),
             approval_requests: Vec::new(),
             unaudited: None,
+            uncharged_tokens: 0,
         }
     }
 
@@ -80,6 +84,10 @@ impl RereadRecorder {
                 .collect(),
         );
         record.progress = records::Progress::Ended;
+        if let Some((held, used)) = record.tokens.zip(Tokens::read(response.fields.get("usage"))) {
+            (self.uncharged_tokens, record.tokens) =
+                (used.total().saturating_sub(held), Some(used.total()));
+        }
     }
 }
 
@@ -120,9 +128,13 @@ impl Recorder for RereadRecorder {
             store.run(vec![Operation::delete(Key::of::<ProviderRun>(&self.id)), closing]),
             self.context.audit.clone(),
         );
+        let (meter, uncharged_tokens) = (self.context.meter.clone(), self.uncharged_tokens);
         let auditing = async move {
-            // Of several readers, the one who closes it audits.
+            // Of several readers, the one who closes it audits and charges.
             let is_first = closing.await?.pop().flatten() == Some(before);
+            if is_first {
+                meter.hold_more(meter.today(), uncharged_tokens);
+            }
             for (kind, id, call, outcome) in unaudited.iter().filter(|_| is_first) {
                 audit.note(match kind {
                     ItemKind::McpCall => AuditEntry::call(id, call, *outcome),
