@@ -3,7 +3,7 @@
 import type { Lock, RelayConfig, Server } from "../types.js";
 
 export const VARS = ".dev.vars";
-export const IGNORED = [VARS, "node_modules/", ".wrangler/"];
+export const IGNORED = [VARS, "relay.db*", "node_modules/", ".wrangler/"];
 const BASE_URL = "https://api.openai.com/v1";
 
 const WORKER = `import { createRelay, RelayStore } from "mcpwire/worker";

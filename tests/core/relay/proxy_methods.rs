@@ -136,6 +136,8 @@ fn a_read_is_audited_with_or_without_a_guard() {
             json!([record["method"], record["tool"], record["arguments"], record["user"]]),
             json!(["resources/read", null, r#"{"uri":"crm://faq"}"#, "ada"])
         );
+        world.post("/mcp/crm", &json!({ "id": null, "method": "resources/read" }));
+        assert_eq!(world.audited()[0], "call started");
     }
 }
 

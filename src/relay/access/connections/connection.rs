@@ -7,14 +7,16 @@ use futures_util::FutureExt;
 
 use super::account::Account;
 use super::errors::{connection_required, is_connection_required};
+use super::renewal::Margin;
 use crate::http::{Host, Request, Response, Task};
 use crate::mcp::oauth::{Challenge, Tokens};
 use crate::mcp::{Endpoint, Error, fetch_following_slash};
 use crate::relay::wire::error::ApiError;
 
-/// How long a token must last: until it reaches the server, or for all of a provider's turn.
-const MARGIN_MS: u64 = 30_000;
-const PROVIDER_MARGIN_MS: u64 = 10 * 60 * 1000;
+/// Until it reaches the server, which can ask for another.
+const MARGIN: Margin = Margin { wanted_ms: 30_000, least_ms: 0 };
+/// For all of a provider's turn, in which nobody could replace it.
+const PROVIDER_MARGIN: Margin = Margin { wanted_ms: 10 * 60 * 1000, least_ms: 60_000 };
 
 #[derive(Clone)]
 pub struct Connection {
@@ -32,7 +34,7 @@ struct State {
 
 impl Connection {
     pub async fn open(account: Rc<Account>) -> Result<Self, ApiError> {
-        let tokens = account.tokens(MARGIN_MS, None).await?;
+        let tokens = account.tokens(MARGIN, None).await?;
         Ok(Self {
             account,
             state: Rc::new(State { tokens, is_second_try: false, trouble: None }.into()),
@@ -46,8 +48,8 @@ impl Connection {
         Endpoint { url, headers }: Endpoint,
     ) -> Result<String, ApiError> {
         const PATIENCE_MS: u32 = 3000;
-        if !self.tokens().lasts(self.now(), PROVIDER_MARGIN_MS) {
-            self.reload(PROVIDER_MARGIN_MS).await?;
+        if !self.tokens().lasts(self.now(), PROVIDER_MARGIN.wanted_ms) {
+            self.reload(PROVIDER_MARGIN).await?;
         }
         let headers = headers
             .with("content-type", "application/json")
@@ -93,8 +95,8 @@ impl Connection {
         self.state.borrow().tokens.clone()
     }
 
-    async fn reload(&self, margin_ms: u64) -> Result<Tokens, ApiError> {
-        let tokens = self.account.tokens(margin_ms, None).await?;
+    async fn reload(&self, margin: Margin) -> Result<Tokens, ApiError> {
+        let tokens = self.account.tokens(margin, None).await?;
         self.state.borrow_mut().tokens = tokens.clone();
         Ok(tokens)
     }
@@ -109,7 +111,7 @@ impl Connection {
             return None;
         }
         if is_current {
-            let renewed = self.account.tokens(MARGIN_MS, Some(refused)).await;
+            let renewed = self.account.tokens(MARGIN, Some(refused)).await;
             let mut state = self.state.borrow_mut();
             state.tokens =
                 renewed.inspect_err(|refusal| state.trouble = Some(refusal.clone())).ok()?;
@@ -134,10 +136,11 @@ impl Connection {
         };
         // The user may have disconnected since the request began, and not every issuer revokes.
         let is_call = request.body.as_deref().is_some_and(|body| body.contains("tools/call"));
-        let held = Some(self.tokens()).filter(|held| !is_call && held.lasts(self.now(), MARGIN_MS));
+        let held =
+            Some(self.tokens()).filter(|held| !is_call && held.lasts(self.now(), MARGIN.wanted_ms));
         let tokens = match held {
             Some(tokens) => Ok(tokens),
-            None => self.reload(MARGIN_MS).await,
+            None => self.reload(MARGIN).await,
         };
         let tokens = match tokens {
             Ok(tokens) => tokens,

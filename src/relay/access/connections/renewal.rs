@@ -20,11 +20,20 @@ const LONGEST_PAUSE_MS: u32 = 500;
 /// How long a refresh token rests after it gave nothing that works.
 const REST_MS: u64 = 30_000;
 
+/// How long a token must last.
+#[derive(Clone, Copy)]
+pub(super) struct Margin {
+    /// With less, it is renewed.
+    pub wanted_ms: u64,
+    /// With less, a slow renewal is waited for.
+    pub least_ms: u64,
+}
+
 impl Account {
-    /// Tokens that last `margin_ms` if such can be had, and are not the ones that the server has `refused`.
+    /// Tokens that last the margin if such can be had, and are not the ones that the server has `refused`.
     pub(super) async fn tokens(
         self: &Rc<Self>,
-        margin_ms: u64,
+        margin: Margin,
         refused: Option<&Tokens>,
     ) -> Result<Tokens, ApiError> {
         let platform = &self.context.platform;
@@ -40,12 +49,13 @@ impl Account {
             let is_new =
                 awaited.as_ref().is_some_and(|old| *old != held.map(|held| held.tokens.clone()));
             if let Some(tokens) =
-                working.clone().filter(|tokens| is_new || tokens.lasts(now, margin_ms))
+                working.clone().filter(|tokens| is_new || tokens.lasts(now, margin.wanted_ms))
             {
                 self.rotate_key(entry).await;
                 return Ok(tokens);
             }
             let unexpired = working.filter(|tokens| tokens.lasts(now, 0));
+            let will_do = unexpired.as_ref().is_some_and(|old| old.lasts(now, margin.least_ms));
             let may_refresh = |held: &Authorization| {
                 held.tokens.refresh_token.is_some()
                     && held.refused_at.is_none_or(|at| at + REST_MS <= now)
@@ -57,7 +67,9 @@ impl Account {
                 Some((until, _)) if now < until => {
                     let is_slow = now + LOCK_MS >= until + u64::from(PATIENCE_MS);
                     let may_expire = |old: &Tokens| !old.lasts(now, 2 * u64::from(PATIENCE_MS));
-                    if let Some(old) = unexpired.filter(|old| is_slow || may_expire(old)) {
+                    if let Some(old) =
+                        unexpired.filter(|old| will_do && (is_slow || may_expire(old)))
+                    {
                         return Ok(old);
                     }
                     awaited.get_or_insert(held.map(|held| held.tokens.clone()));
@@ -73,7 +85,8 @@ impl Account {
                     let still_works = unexpired.is_some();
                     let renewing =
                         self.context.hooks.finish(self.clone().renew(entry, still_works));
-                    let renewed = match still_works {
+                    let outlasts_wait = |old: &Tokens| old.lasts(now, 2 * u64::from(PATIENCE_MS));
+                    let renewed = match will_do && unexpired.as_ref().is_some_and(outlasts_wait) {
                         true => self.context.within(PATIENCE_MS, renewing).await,
                         false => Some(renewing.await),
                     };

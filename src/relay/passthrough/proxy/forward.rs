@@ -122,9 +122,13 @@ impl Proxy {
             audit.note(AuditEntry::call(id, &call(), Outcome::Refused).to(Callee::Method));
             return Ok(Admitted::Refused(code, text));
         }
-        let gives_data =
-            |subject: &Subject| matches!(subject, Subject::Feature(_) | Subject::Unknown);
-        if message.id().is_null() || !subjects.iter().any(gives_data) {
+        // A notification that is not known gives no data, and has no outcome to record.
+        let gives_data = |subject: &Subject| match subject {
+            Subject::Feature(_) => true,
+            Subject::Unknown => !message.id().is_null(),
+            _ => false,
+        };
+        if !subjects.iter().any(gives_data) {
             return Ok(Admitted::Sent(None));
         }
         Ok(Admitted::Sent(Some(OpenCall::start(audit, id, call(), Callee::Method).await?)))
