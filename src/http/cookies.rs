@@ -31,6 +31,18 @@ impl CookieJar {
         }
     }
 
+    /// From `Set-Cookie` lines, or from the pairs that [`Self::pairs`] gave.
+    pub fn of<'a>(lines: impl Iterator<Item = &'a str>, now: u64) -> Self {
+        let mut jar = Self::default();
+        jar.keep(&Headers(lines.map(|line| ("set-cookie".into(), line.into())).collect()), now);
+        jar
+    }
+
+    /// Each as `name=value`.
+    pub fn pairs(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(name, value)| format!("{name}={value}"))
+    }
+
     /// Adds them to a request. As in a browser, the server's value replaces one of the same name.
     pub fn add_to(&self, headers: &mut Headers) {
         if self.0.is_empty() {
@@ -43,7 +55,7 @@ impl CookieJar {
         let pairs: Vec<_> = given
             .filter(|pair| !pair.is_empty() && !is_replaced(pair))
             .map(String::from)
-            .chain(self.0.iter().map(|(name, value)| format!("{name}={value}")))
+            .chain(self.pairs())
             .collect();
         headers.set("cookie", pairs.join("; "));
     }

@@ -15,7 +15,7 @@ use super::failure::Failure;
 use super::limits::Limits;
 use super::listing::{self, Listing};
 use super::revision::ProtocolFamily;
-use super::session::Session;
+use super::session::{Session, SessionState};
 use super::tool::Tool;
 use super::transport::Transport;
 use super::{call, expiry, opening};
@@ -53,6 +53,17 @@ impl Client {
         Self::of(Session::joined(Transport::new(host, endpoint, limits), random_hex))
     }
 
+    /// Goes on with a session that an earlier client opened. It is replaced if the server has lost it.
+    pub fn resume(
+        host: Rc<dyn Host>,
+        endpoint: Endpoint,
+        limits: Limits,
+        state: &SessionState,
+        random_hex: &str,
+    ) -> Self {
+        Self::of(Session::resumed(Transport::new(host, endpoint, limits), state, random_hex))
+    }
+
     fn of(session: Session) -> Self {
         let (host, limits) = (session.transport.host.clone(), session.transport.limits);
         Self { host, limits, session: Rc::new(session).into(), renewing: Mutex::default() }
@@ -68,6 +79,15 @@ impl Client {
 
     pub fn revision(&self) -> String {
         self.session().revision().into()
+    }
+
+    pub fn session_state(&self) -> Option<SessionState> {
+        self.session().state()
+    }
+
+    /// Whether the server has said that its tools changed, since this was last asked.
+    pub fn take_list_changed(&self) -> bool {
+        self.session().transport.has_new_tools.take()
     }
 
     pub async fn list_tools(&self) -> Result<Listing, Error> {

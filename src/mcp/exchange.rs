@@ -220,6 +220,9 @@ impl Search<'_> {
         if let Some(silence) = self.silence.filter(|_| method == "notifications/progress") {
             silence.restart();
         }
+        if method == "notifications/tools/list_changed" {
+            self.transport.has_new_tools.set(true);
+        }
         if id.is_null() || self.status >= 400 {
             return;
         }

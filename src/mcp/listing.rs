@@ -26,6 +26,8 @@ pub struct Listing {
     pub bytes: usize,
     /// How long it stays fresh: the least `ttlMs` of its pages. None if no page gives one.
     pub ttl_ms: Option<u64>,
+    /// Whether every page says that it is the same for all callers.
+    pub is_public: bool,
 }
 
 pub async fn list_tools(session: &Session) -> Result<Listing, Failure> {
@@ -103,8 +105,9 @@ impl Pages {
     /// Gives the cursor to follow, if there may be more.
     fn add<'a>(&mut self, session: &Session, page: &'a str) -> Result<Option<Raw<'a>>, Error> {
         let limits = session.transport.limits;
-        let [kind, tools, cursor, ttl] =
-            Raw::trusted(page).pick(["resultType", "tools", "nextCursor", "ttlMs"]);
+        let [kind, tools, cursor, ttl, scope] =
+            Raw::trusted(page).pick(["resultType", "tools", "nextCursor", "ttlMs", "cacheScope"]);
+        self.listing.is_public = scope.is("public") && (self.count == 0 || self.listing.is_public);
         if kind.is_string() && !kind.is("complete") {
             return Err(Error::unsupported_result(kind));
         }

@@ -41,4 +41,5 @@ pub use media::Image;
 pub use probe::{ProbeOptions, Probed, probe};
 pub use redirect::fetch_following_slash;
 pub use revision::ProtocolFamily;
+pub use session::SessionState;
 pub use tool::Tool;

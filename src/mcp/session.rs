@@ -7,7 +7,7 @@ use super::exchange::{self, Answer, Question};
 use super::failure::Failure;
 use super::revision::{ProtocolFamily, STATELESS};
 use super::transport::Transport;
-use crate::http::Headers;
+use crate::http::{CookieJar, Headers};
 use crate::json::{Json, Raw, object};
 
 #[derive(Clone)]
@@ -19,6 +19,15 @@ pub struct Session {
     pub is_own: bool,
     /// Shared with the sessions that come after it.
     next_id: Rc<Cell<u32>>,
+}
+
+/// A session as plain data, which another request can go on with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SessionState {
+    pub id: String,
+    pub revision: String,
+    /// Each as `name=value`.
+    pub cookies: Vec<String>,
 }
 
 /// What a server says that it has. Many have tools and do not say so.
@@ -75,6 +84,22 @@ impl Session {
         let offset = digits.fold(0, |sum, digit| (sum * 16 + u64::from(digit)) % CHOICES);
         session.next_id.set(LEAST_ID + offset as u32);
         session
+    }
+
+    pub fn resumed(mut transport: Transport, state: &SessionState, random_hex: &str) -> Self {
+        transport.headers.set("mcp-session-id", &state.id);
+        transport.headers.set("mcp-protocol-version", &state.revision);
+        let cookies = state.cookies.iter().map(String::as_str);
+        transport.cookies.replace(CookieJar::of(cookies, transport.host.now()));
+        // Two branches of a conversation may use it at once, so their ids are kept apart.
+        Self { is_own: true, ..Self::joined(transport, random_hex) }
+    }
+
+    /// None unless this client opened it and the server keeps it.
+    pub fn state(&self) -> Option<SessionState> {
+        let id = self.transport.headers.get("mcp-session-id").filter(|_| self.is_own)?;
+        let cookies = self.transport.cookies.borrow().pairs().collect();
+        Some(SessionState { id: id.into(), revision: self.revision().into(), cookies })
     }
 
     pub fn revision(&self) -> &str {

@@ -64,10 +64,14 @@ impl Tool {
         raw(&self.execution).get("taskSupport").is("required")
     }
 
+    /// As its server marks it.
+    pub fn is_read_only(&self) -> bool {
+        raw(&self.annotations).pick(["readOnlyHint", "read_only"]).into_iter().any(Raw::is_true)
+    }
+
     /// All that a filter or an approval setting reads of it.
     pub fn outline(&self) -> McpTool {
-        let hints = raw(&self.annotations).pick(["readOnlyHint", "read_only"]);
-        let annotations = json!({ "readOnlyHint": hints.into_iter().any(Raw::is_true) });
+        let annotations = json!({ "readOnlyHint": self.is_read_only() });
         McpTool { name: self.name.clone(), annotations, ..McpTool::default() }
     }
 

@@ -1,6 +1,6 @@
 //! HTTP requests to one endpoint, with what its replies teach: its cookies and its final slash.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::endpoint::Endpoint;
@@ -18,12 +18,21 @@ pub struct Transport {
     /// The endpoint's, with the session and the revision once they are known.
     pub headers: Headers,
     url: RefCell<String>,
-    cookies: RefCell<CookieJar>,
+    pub cookies: RefCell<CookieJar>,
+    /// Set when a reply says that the server's tools have changed.
+    pub has_new_tools: Rc<Cell<bool>>,
 }
 
 impl Transport {
     pub fn new(host: Rc<dyn Host>, Endpoint { url, headers }: Endpoint, limits: Limits) -> Self {
-        Self { host, limits, headers, url: url.into(), cookies: RefCell::default() }
+        Self {
+            host,
+            limits,
+            headers,
+            url: url.into(),
+            cookies: RefCell::default(),
+            has_new_tools: Rc::default(),
+        }
     }
 
     pub async fn send(

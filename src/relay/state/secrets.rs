@@ -97,6 +97,11 @@ impl Secrets {
         matches!(self.secrets.borrow().text(text), Cow::Owned(_))
     }
 
+    /// The store holds no credential, and a balancer's cookie is none.
+    pub fn may_store_cookie(&self, line: &str) -> bool {
+        !is_secret_name(line.split('=').next().unwrap_or(line)) && !self.are_in(line)
+    }
+
     /// Scrubs a tool's result or definition, as JSON.
     pub fn scrub_result<'a>(&self, json: &'a str) -> Cow<'a, str> {
         self.secrets.borrow().json(json)

@@ -1,6 +1,5 @@
 //! A server's session belongs to the client and user that opened it, and keeps its replica.
 
-use crate::config::is_secret_name;
 use crate::http::{CookieJar, Headers};
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::records::McpSession;
@@ -19,7 +18,7 @@ pub async fn resume(
     let session = context.store.get::<McpSession>(&format!("{label}/{id}")).await?;
     let cookies = session.ok_or_else(|| ApiError::unknown_id("Mcp-Session-Id", "session"))?.cookies;
     let cookies = cookies.iter().flat_map(|cookies| cookies.split("; "));
-    jar(context, cookies).add_to(outgoing);
+    CookieJar::of(cookies, context.platform.now()).add_to(outgoing);
     Ok(())
 }
 
@@ -33,21 +32,9 @@ pub async fn note(
     let Some(id) = reply.get(SESSION).filter(|id| Some(*id) != sent.get(SESSION)) else {
         return Ok(());
     };
-    // The store holds no credential, and a balancer's cookie is none.
-    let is_credential = |line: &str| {
-        is_secret_name(line.split('=').next().unwrap_or(line)) || context.secrets.are_in(line)
-    };
+    let lines = reply.all("set-cookie").filter(|line| context.secrets.may_store_cookie(line));
     let mut kept = Headers::default();
-    jar(context, reply.all("set-cookie").filter(|line| !is_credential(line))).add_to(&mut kept);
+    CookieJar::of(lines, context.platform.now()).add_to(&mut kept);
     let session = McpSession { cookies: kept.get("cookie").map(String::from) };
     context.store.run(vec![Operation::put(&format!("{label}/{id}"), &session)]).await.map(drop)
-}
-
-fn jar<'a>(context: &RequestContext, lines: impl Iterator<Item = &'a str>) -> CookieJar {
-    let mut jar = CookieJar::default();
-    jar.keep(
-        &Headers(lines.map(|line| ("set-cookie".into(), line.into())).collect()),
-        context.platform.now(),
-    );
-    jar
 }
