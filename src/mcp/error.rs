@@ -14,8 +14,12 @@ pub const UNSUPPORTED_VERSION: i64 = -32022;
 /// What a gateway built on the TypeScript SDK answers when the server behind it is too slow.
 const GATEWAY_TIMEOUT: i64 = -32001;
 
+/// Node's codes for a request that cannot have left.
+const NEVER_CONNECTED: [&str; 3] = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
+    /// The connection failed, perhaps after the request had been sent.
     Network(String),
     Timeout {
         milliseconds: u32,
@@ -104,6 +108,7 @@ impl Error {
             | Self::NeedsTask
             | Self::StoppedByCloudflare(_)
             | Self::SessionLost(_) => false,
+            Self::Network(cause) => !NEVER_CONNECTED.iter().any(|code| cause.contains(code)),
             Self::Rpc { status: ..400, code: GATEWAY_TIMEOUT, .. } => true,
             Self::Http { status } | Self::Rpc { status, .. } => matches!(status, 408 | 500..),
             _ => true,
@@ -126,6 +131,11 @@ impl Error {
                 | Self::NeedsTask
                 | Self::UnsupportedResult(_)
         )
+    }
+
+    /// Whether the server turned a call away because its tool's definition is no longer the listed one.
+    pub fn is_header_mismatch(&self) -> bool {
+        matches!(self, Self::Rpc { status: 400, code: HEADER_MISMATCH, .. })
     }
 
     pub fn rpc_code(&self) -> Option<i64> {

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::caller::Caller;
 use super::spending::Meter;
 use crate::config::relay::{Limits, RelayConfig, Route};
-use crate::config::{Secret, Server};
+use crate::config::{Secret, Server, quoted};
 use crate::http::{Body, Headers, within};
 use crate::json::Raw;
 use crate::mcp::{self, Bound};
@@ -20,6 +20,9 @@ use crate::relay::state::secrets::Secrets;
 use crate::relay::state::store::Store;
 use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::trace::Trace;
+
+pub const MAY_HAVE_RUN: &str =
+    " The call may have run. Check whether it did before you make it again.";
 
 pub struct RequestContext {
     pub config: Rc<RelayConfig>,
@@ -133,6 +136,18 @@ impl RequestContext {
             _ => "",
         };
         self.secrets.scrub_error(&error.to_string()) + limit
+    }
+
+    /// A whole message. A model that is only told of a failure would make the call again.
+    pub fn describe_failed_call(&self, label: &str, error: &mcp::Error) -> String {
+        let failure = match error {
+            mcp::Error::Network(cause) if error.leaves_outcome_unknown() => {
+                format!("lost its connection ({})", self.secrets.scrub_error(cause))
+            }
+            _ => self.describe_mcp(error),
+        };
+        let warning = if error.leaves_outcome_unknown() { MAY_HAVE_RUN } else { "" };
+        format!("The server {} {failure}.{warning}", quoted(label))
     }
 
     pub async fn within<T>(&self, milliseconds: u32, future: impl Future<Output = T>) -> Option<T> {

@@ -238,7 +238,11 @@ impl Proxy {
                 if !error.leaves_outcome_unknown() {
                     replies.note_answer(Raw::NULL);
                 }
-                return Err(self.refusal(&error).await);
+                let mut refusal = self.refusal(&error).await;
+                if replies.awaits_tool_result() {
+                    refusal.message = context.describe_failed_call(grant.label(), &error);
+                }
+                return Err(refusal);
             }
         };
 

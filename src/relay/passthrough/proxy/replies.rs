@@ -7,7 +7,7 @@ use super::tasks;
 use crate::config::call_rule::CallAccess;
 use crate::json::{Json, Object, Raw, object};
 use crate::mcp::Tool;
-use crate::relay::access::context::RequestContext;
+use crate::relay::access::context::{MAY_HAVE_RUN, RequestContext};
 use crate::relay::access::decision;
 use crate::relay::access::grant::Grant;
 use crate::relay::passthrough::pump::{Filter, write_block};
@@ -80,6 +80,10 @@ impl Replies {
 
     pub fn awaits_answer(&self) -> bool {
         self.awaited.is_some()
+    }
+
+    pub fn awaits_tool_result(&self) -> bool {
+        self.awaited.as_ref().is_some_and(|request| request.is_tool_call)
     }
 
     /// The message or batch as the client may see it.
@@ -266,8 +270,11 @@ impl Filter for Replies {
             && matches!(cause.code, Code::UpstreamCut | Code::UpstreamUnreachable);
         if let Some(request) = self.awaited.take().filter(|_| !will_resume) {
             let (id, label) = (Raw::trusted(&request.id), self.grant.label());
-            let message =
-                format!("The MCP server `{label}` gave no usable answer. {}", cause.message);
+            let warning = if request.is_tool_call { MAY_HAVE_RUN } else { "" };
+            let message = format!(
+                "The MCP server `{label}` gave no usable answer. {}{warning}",
+                cause.message
+            );
             sse::write_event(out, "message", &rpc_error(id, ErrorCode::Internal, &message));
         }
     }

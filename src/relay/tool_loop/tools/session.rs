@@ -8,7 +8,6 @@ use futures_util::lock::Mutex;
 use serde_json::json;
 
 use super::cache::IsolateCache;
-use crate::config::quoted;
 use crate::json::Json;
 use crate::mcp::{Client, Endpoint, Error, Listing, ProtocolFamily};
 use crate::relay::access::context::RequestContext;
@@ -107,11 +106,7 @@ impl ServerSession {
     }
 
     pub fn describe(&self, error: &Error) -> Json<'static> {
-        let message = format!(
-            "The server {} {}.",
-            quoted(self.grant.label()),
-            self.context.describe_mcp(error)
-        );
+        let message = self.context.describe_failed_call(self.grant.label(), error);
         let status = match error {
             Error::Rpc { code, status: ..400, .. } => return protocol_error(*code, &message),
             _ if error.is_unusable_answer() => {
