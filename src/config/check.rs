@@ -92,6 +92,7 @@ pub(super) fn inspect(
         }
     };
     let target = options.target.unwrap_or_else(|| dialects::detect(&source.value));
+    report.knows_target = options.target.is_some();
     let relay = judge(&source.value, target, options, &mut report);
     (Checked { ok: !report.has_errors(), target, diagnostics: source.diagnostics(report) }, relay)
 }

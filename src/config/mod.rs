@@ -31,7 +31,7 @@ pub use model::{
     Target, call_rule, condition, is_header_value, is_secret_name, looks_like_key,
     may_be_secret_header, oauth, permissions, relay, strip_bearer,
 };
-pub use read::{Input, Language, plain_json};
+pub use read::{Input, Language, Signs, plain_json};
 pub use redact::{conceal, is_plain_segment, redact, redact_url};
 
 /// JSON Schemas, generated from the config types.

@@ -242,7 +242,11 @@ describe("fix", () => {
       '{\n\t// équipe 😀\n\t"type": "MCP",\n\t"serverLabel": "crm", /* ours */\n\t"url": "https://crm.example.com/mcp",\n\t"authorization": "Bearer bearer abc" // rotate\n}\n';
     const after =
       '{\n\t// équipe 😀\n\t"type": "mcp",\n\t"server_label": "crm", /* ours */\n\t"server_url": "https://crm.example.com/mcp",\n\t"authorization": "abc", // rotate\n\t"require_approval": "always"\n}\n';
-    expect(fix(crlf(before))).toEqual({ ok: true, text: crlf(after), diagnostics: [] });
+    expect(fix(crlf(before), { target: "openai-responses" })).toEqual({
+      ok: true,
+      text: crlf(after),
+      diagnostics: [],
+    });
     expect(fix(crlf(after)).text).toBe(crlf(after));
   });
 

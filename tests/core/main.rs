@@ -18,6 +18,7 @@ mod playground;
 mod redaction;
 mod relay;
 mod rules;
+mod safe_fixes;
 mod source;
 mod streams;
 mod targets;

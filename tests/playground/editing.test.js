@@ -97,21 +97,18 @@ test("a desktop file converts once its local server is left out and its approval
 test.each([
   [
     "Python",
-    'import os\ntool = {"type": "mcp", "server_label": "crm", "server_url": "URL", "require_approval": "Never"}',
+    'import os\ntool = {"type": "mcp", "serverLabel": "crm", "server_url": "URL", "require_approval": "never"}',
   ],
   [
     "TypeScript",
-    'const tool = { type: "mcp", server_label: "crm", server_url: "URL", require_approval: "Never" };',
+    'const tool = { type: "mcp", serverLabel: "crm", server_url: "URL", require_approval: "never" };',
   ],
   [
     "curl",
-    `curl https://api.openai.com/v1/responses -d '{"model": "m", "input": "Hi", "tools": [{"type": "mcp", "server_label": "crm", "server_url": "URL", "require_approval": "Never"}]}'`,
+    `curl https://api.openai.com/v1/responses -d '{"model": "m", "input": "Hi", "tools": [{"type": "mcp", "serverLabel": "crm", "server_url": "URL", "require_approval": "never"}]}'`,
   ],
-  [
-    "YAML",
-    "tools:\n  - type: mcp\n    server_label: crm\n    server_url: URL\n    require_approval: Never\n",
-  ],
-  ["TOML", '[[tools]]\ntype = "mcp"\nserver_label = "crm"\nserver_url = "URL"\nrequire_approval = "Never"\n'],
+  ["YAML", "tools:\n  - type: mcp\n    serverLabel: crm\n    server_url: URL\n    require_approval: never\n"],
+  ["TOML", '[[tools]]\ntype = "mcp"\nserverLabel = "crm"\nserver_url = "URL"\nrequire_approval = "never"\n'],
 ])("pasted %s is fixed, converted in its own language, and run", async (language, text) => {
   await open(url);
   await write(text.replace("URL", entry().server_url));

@@ -20,6 +20,7 @@ mod options;
 mod policy;
 mod profile;
 pub mod relay;
+mod repair;
 mod report;
 mod rule;
 mod secret;
@@ -39,12 +40,13 @@ pub use entry::{Entry, Layout, NamedTool, ToolList};
 pub use limit::{Limit, listing_size};
 pub use listed::Listed;
 pub use lock::{Drift, Lock};
-pub use names::{closest, quoted, squash, squashes_to};
+pub use names::{closest, is_respelling, quoted, squash, squashes_to};
 pub use options::CheckOptions;
 pub use policy::{Access, Permission, Policy, Selection, permissions};
 pub use profile::{EmptyList, Family, Labels, Profile, Support, TokenPlace, Unstated};
 pub use relay::{RelayConfig, Route, Upstream, UpstreamTarget};
-pub use report::{Change, Finding, MOST_FINDINGS, Report, Suggestions};
+pub use repair::Change;
+pub use report::{Finding, MOST_FINDINGS, Report, Suggestions};
 pub use rule::{Rule, Via};
 pub use secret::{
     BEARER, Env, EnvReference, Secret, is_constant_name, is_header_value, is_secret_name,

@@ -54,6 +54,14 @@ pub fn squashes_to(name: &str, word: &str) -> bool {
     squashed(name).eq(word.chars())
 }
 
+/// Whether only the case and the separators between the words differ. One at either end, as in
+/// `_key`, is how people switch a key off.
+pub fn is_respelling(written: &str, right: &str) -> bool {
+    written.starts_with(char::is_alphanumeric)
+        && written.ends_with(char::is_alphanumeric)
+        && squashed(written).eq(squashed(right))
+}
+
 /// A key or name in backticks, cut short so that a pasted secret or a huge key is not repeated.
 pub fn quoted(name: &str) -> String {
     const LONGEST: usize = 64;

@@ -8,31 +8,13 @@ use serde_json::Value;
 use super::diagnostic::{Diagnostic, Severity};
 use super::limit::Limit;
 use super::names::{closest, quoted};
+use super::repair::{Change, Repair};
 use super::rule::Rule;
 
 /// Of each severity, so that no number of warnings can crowd out an error.
 pub const MOST_FINDINGS: usize = 300;
 /// For one pass of `fix`.
 const MOST_REPAIRS: usize = 20_000;
-
-/// A repair of the value at a finding's path. None repeats the value, which may be a secret.
-#[derive(Clone, Debug)]
-pub enum Change {
-    RenameKey(String),
-    Replace(Value),
-    AddField(&'static str, Value),
-    RemoveField,
-    Prepend(&'static str),
-    /// Drops this many bytes from the start of a string.
-    DropStart(usize),
-}
-
-#[derive(Debug)]
-pub struct Repair {
-    pub title: String,
-    pub safe: bool,
-    pub change: Change,
-}
 
 #[derive(Debug)]
 pub struct Finding {
@@ -48,9 +30,25 @@ impl Finding {
         self
     }
 
-    /// A safe fix keeps what the author plainly meant; any other is only offered.
-    pub fn fix(&mut self, safe: bool, title: impl Into<String>, change: Change) {
-        self.repair = Some(Repair { title: title.into(), safe, change });
+    /// Offers a fix. It is safe if it `is_meant` beyond doubt, cannot widen access, and the target
+    /// is known.
+    pub fn fix(&mut self, is_meant: bool, title: impl Into<String>, change: Change) {
+        self.offer(is_meant, title.into(), change, &Value::Null);
+    }
+
+    /// Offers the right name for a key that holds `value`.
+    pub fn rename(&mut self, name: &str, value: &Value) {
+        self.offer(true, format!("Rename to `{name}`"), Change::RenameKey(name.into()), value);
+    }
+
+    /// Notes that its fix is right whichever provider gets the config.
+    pub fn for_any_target(&mut self) {
+        self.repair.iter_mut().for_each(|repair| repair.needs_target = false);
+    }
+
+    fn offer(&mut self, is_meant: bool, title: String, change: Change, held: &Value) {
+        let safe = is_meant && change.keeps_access(&self.diagnostic.path, held);
+        self.repair = Some(Repair { title, safe, needs_target: true, change });
     }
 
     /// Offers the name that was probably meant.
@@ -91,6 +89,8 @@ impl Suggestions {
 pub struct Report {
     /// Set while an input is read to be written anew, so that whatever is not read is lost.
     pub drops_unread: bool,
+    /// Set if the target was stated or is beyond doubt, and not only guessed.
+    pub knows_target: bool,
     findings: Vec<Finding>,
     /// How many findings there are of each severity, kept or not.
     counts: [usize; 3],
@@ -261,7 +261,7 @@ impl Report {
         self.unreadable.contains(&hash(path))
     }
 
-    /// Notes an object that may be no MCP entry at all, so that no fix inside it counts as safe.
+    /// Notes a value that may not be meant as it was read, so that no fix at or inside it is safe.
     pub fn mark_doubtful(&mut self, path: &str) {
         self.doubtful.insert(path.to_owned());
     }
@@ -274,7 +274,8 @@ impl Report {
     fn is_safe(&self, finding: &Finding) -> bool {
         let path = &finding.diagnostic.path;
         let mut ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
-        finding.repair.as_ref().is_some_and(|repair| repair.safe)
+        let fits_target = |repair: &Repair| self.knows_target || !repair.needs_target;
+        finding.repair.as_ref().is_some_and(|repair| repair.safe && fits_target(repair))
             && !ends.any(|end| self.doubtful.contains(&path[..end]))
     }
 
@@ -286,7 +287,7 @@ impl Report {
             let safe = self.is_safe(finding);
             finding.repair.take_if(|_| self.has_duplicate_keys || is_about_output);
             if let Some(repair) = &mut finding.repair {
-                repair.safe = safe;
+                (repair.safe, repair.needs_target) = (safe, false);
             }
         }
         findings

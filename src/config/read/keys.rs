@@ -1,7 +1,7 @@
 //! What an unexpected key or name was probably meant to be.
 
 use super::schema;
-use crate::config::model::{closest, squash, squashes_to};
+use crate::config::model::{closest, is_respelling, squash, squashes_to};
 
 /// Other dialects' and clients' names for one setting.
 const SYNONYMS: [&[&str]; 6] = [
@@ -27,6 +27,7 @@ pub const REQUEST_TYPES: [&str; 3] = ["session.update", "response.create", "real
 pub enum Guess<'a> {
     /// The right key, written in another case or with other separators.
     Respelt(&'a str),
+    /// A slip away from the right key, or that key with a mark that switches it off.
     Mistyped(&'a str),
     /// Another dialect's key, with this dialect's name for it if it has one.
     Foreign(Option<&'a str>),
@@ -37,9 +38,12 @@ pub fn guess<'a>(key: &str, known: &[&'a str]) -> Guess<'a> {
     let squashed = squash(key);
     let is_key = |other: &&str| squashes_to(other, &squashed);
     if let Some(right) = known.iter().copied().find(is_key) {
-        Guess::Respelt(right)
+        if is_respelling(key, right) { Guess::Respelt(right) } else { Guess::Mistyped(right) }
     } else if let Some(group) = SYNONYMS.iter().find(|group| group.iter().any(is_key)) {
-        Guess::Foreign(known.iter().copied().find(|name| group.contains(name)))
+        match known.iter().copied().find(|name| group.contains(name)) {
+            Some(own) if !group.iter().any(|name| is_respelling(key, name)) => Guess::Mistyped(own),
+            own => Guess::Foreign(own),
+        }
     } else if DIALECT_KEYS.iter().any(is_key)
         || schema::server_fields().keys().any(|field| is_key(&field.as_str()))
     {

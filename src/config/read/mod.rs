@@ -12,12 +12,14 @@ pub use request::{Located, find_tools, is_config, is_mcp, is_request, is_whole_r
 pub use shape::Shape;
 pub use text::edits::apply_fixes;
 pub use text::language::Language;
+pub use text::signs::Signs;
 pub use text::source::{Input, Source, plain_json};
 pub use text::syntax::{Event, Syntax, walk};
 #[cfg(feature = "parsers")]
 pub use {
     keys::{LISTS, REQUEST_TYPES},
     text::explain::Unparsable,
+    text::lines::{line_ending, without_line_ending},
     text::offsets::{Span, Utf16Offsets},
     text::syntax::decode,
 };

@@ -5,6 +5,7 @@
 //! value without its faulty parts, so that the rules can still judge the rest in the same pass.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -12,7 +13,8 @@ use serde_json::{Map, Value};
 use super::keys::{Guess, guess};
 use super::rules::{foreign_key, invalid_value, missing_key, misspelt_key, unknown_key};
 use crate::config::model::{
-    Change, Limit, Report, Step, Target, child, closest, compact, is_secret_name, quoted, squash,
+    Change, Limit, Report, Step, Target, child, closest, compact, is_respelling, is_secret_name,
+    quoted, squash,
 };
 
 pub struct Shape<'r> {
@@ -101,6 +103,7 @@ impl Shape<'_> {
             }
             _ => {}
         }
+        finding.for_any_target();
     }
 
     fn string(&mut self, text: &str, options: &[&Value], path: &str) -> bool {
@@ -117,8 +120,9 @@ impl Shape<'_> {
             format!("Expected {}.", describe(options)),
         );
         if let Some(meant) = closest(text, allowed) {
-            let safe = squash(text) == squash(meant);
-            finding.fix(safe, format!("Write \"{meant}\""), Change::Replace(meant.into()));
+            let is_meant = is_respelling(text, meant);
+            finding.fix(is_meant, format!("Write \"{meant}\""), Change::Replace(meant.into()));
+            finding.for_any_target();
         }
         false
     }
@@ -194,7 +198,7 @@ impl Shape<'_> {
             self.report.error(&missing_key::RULE, path, message);
         }
         let mut sound = Vec::with_capacity(fields.len());
-        let mut respelt = Vec::new();
+        let mut respelt = HashMap::new();
         let mut key_path = child(path, "");
         for (key, value) in fields {
             // A whole header that was pasted as its name would put the secret in the path.
@@ -208,12 +212,11 @@ impl Shape<'_> {
                 None => (key.as_str(), keyword(schema, "additionalProperties")),
                 Some((_, Some(field_schema))) => (key.as_str(), field_schema),
                 Some((known, None)) => {
-                    let is_free =
-                        |name: &str| !fields.contains_key(name) && !respelt.contains(&name);
-                    let Some(meant) = self.unexpected_key(key, schema, &key_path, is_free) else {
+                    let Some(meant) = self.unexpected_key(key, fields, schema, &key_path, &respelt)
+                    else {
                         continue;
                     };
-                    respelt.push(meant);
+                    respelt.insert(meant, key_path.clone());
                     self.report.mark_unreadable(&child(path, meant));
                     (meant, known.get(meant).unwrap_or(&Value::Null))
                 }
@@ -229,7 +232,7 @@ impl Shape<'_> {
         for name in
             keyword(schema, "required").as_array().into_iter().flatten().filter_map(Value::as_str)
         {
-            if !fields.contains_key(name) && !respelt.contains(&name) {
+            if !fields.contains_key(name) && !respelt.contains_key(name) {
                 self.report.mark_unreadable(&child(path, name));
                 let finding = self.report.error(
                     &missing_key::RULE,
@@ -237,8 +240,9 @@ impl Shape<'_> {
                     format!("Add `{name}`; it is required."),
                 );
                 if let Some(tag) = schema["properties"][name].get("const") {
+                    // With a key such as `type_old`, it was left out on purpose.
                     finding.fix(
-                        true,
+                        !fields.keys().any(|key| squash(key).contains(name)),
                         format!("Add \"type\": {tag}"),
                         Change::AddField("type", tag.clone()),
                     );
@@ -253,20 +257,22 @@ impl Shape<'_> {
     }
 
     /// Reports the key, and returns the one that it stands for if that is not given too.
+    /// `respelt` has the path of each earlier key, by the one that it stands for.
     fn unexpected_key<'s>(
         &mut self,
         key: &str,
+        fields: &Map<String, Value>,
         schema: &'s Value,
         path: &str,
-        is_free: impl Fn(&str) -> bool,
+        respelt: &HashMap<&str, String>,
     ) -> Option<&'s str> {
         let known: Vec<_> =
             keyword(schema, "properties").as_object()?.keys().map(String::as_str).collect();
         let (target, shown) = (self.target, quoted(key));
-        let (rule, meant, safe) = match guess(key, &known) {
-            Guess::Respelt(meant) => (&misspelt_key::RULE, meant, true),
-            Guess::Mistyped(meant) => (&misspelt_key::RULE, meant, false),
-            Guess::Foreign(Some(meant)) => (&foreign_key::RULE, meant, true),
+        let guessed = guess(key, &known);
+        let (rule, meant) = match guessed {
+            Guess::Respelt(meant) | Guess::Mistyped(meant) => (&misspelt_key::RULE, meant),
+            Guess::Foreign(Some(meant)) => (&foreign_key::RULE, meant),
             Guess::Foreign(None) => {
                 let message = foreign_key::explain(key, &shown, &known, target);
                 self.report.error(&foreign_key::RULE, path, message).on_key();
@@ -285,12 +291,25 @@ impl Shape<'_> {
                 return None;
             }
         };
+        let rival = respelt.get(meant);
+        let is_free = rival.is_none() && !fields.contains_key(meant);
+        // Which of two keys, or of two addresses, counts is for their author to say.
+        rival.into_iter().for_each(|rival| self.report.mark_doubtful(rival));
+        let is_second_address = is_free
+            && meant == "server_url"
+            && fields.keys().any(|other| closest(other, ["connector_id", "tunnel_id"]).is_some());
+        if is_second_address || matches!(guessed, Guess::Mistyped(_)) {
+            self.report.mark_doubtful(path);
+        }
         let finding = self
             .report
             .error(rule, path, format!("For {target}, write `{meant}` instead of {shown}."))
             .on_key();
-        is_free(meant).then(|| {
-            finding.fix(safe, format!("Rename to `{meant}`"), Change::RenameKey(meant.into()));
+        is_free.then(|| {
+            finding.rename(meant, fields.get(key).unwrap_or(&Value::Null));
+            if matches!(guessed, Guess::Respelt(_)) {
+                finding.for_any_target();
+            }
             meant
         })
     }

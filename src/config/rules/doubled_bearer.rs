@@ -18,11 +18,9 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     for (path, value) in missing_bearer::header_values(entry, document.target) {
         if let Some(rest) = strip_bearer(value.head()).filter(|rest| strip_bearer(rest).is_some()) {
             let first = value.head().len() - rest.len();
-            report.error(&RULE, &path, "`Bearer ` is written twice.").fix(
-                true,
-                "Remove one `Bearer `",
-                Change::DropStart(first),
-            );
+            let finding = report.error(&RULE, &path, "`Bearer ` is written twice.");
+            finding.fix(true, "Remove one `Bearer `", Change::DropStart(first));
+            finding.for_any_target();
         }
     }
 }

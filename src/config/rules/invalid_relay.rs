@@ -48,11 +48,7 @@ pub fn check(document: &Document, report: &mut Report) {
                 wildcard: `https://app.example.com`.";
             let finding = report.error(&RULE, &child("/origins", index), message);
             if canonical != *origin {
-                finding.fix(
-                    origin.trim_end_matches('/') == canonical,
-                    format!("Write {canonical}"),
-                    Change::Replace(canonical.into()),
-                );
+                finding.fix(false, format!("Write {canonical}"), Change::Replace(canonical.into()));
             }
         }
     }

@@ -27,11 +27,9 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
     }
     if server.connection_origin.is_some() {
         let message = "Leave `connection_origin` out for a stdio server.";
-        report.error(&RULE, &entry.at("connection_origin"), message).on_key().fix(
-            true,
-            "Remove it",
-            Change::RemoveField,
-        );
+        let finding = report.error(&RULE, &entry.at("connection_origin"), message).on_key();
+        finding.fix(true, "Remove it", Change::RemoveField);
+        finding.for_any_target();
     }
 }
 

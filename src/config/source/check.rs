@@ -4,9 +4,9 @@ use super::certainty::Certainty;
 use super::config::{Config, Form};
 use super::file::File;
 use super::find::Search;
+use super::languages::Reach;
 use super::lower::lower;
 use super::place::Placed;
-use super::recognise::Signs;
 use super::silence::Silence;
 use super::{in_code, languages};
 use crate::config::build::read_entries;
@@ -14,7 +14,7 @@ use crate::config::check::{Checked, Fixed, fix_with, inspect, judge};
 use crate::config::dialects::anthropic::DEPRECATED_BETA;
 use crate::config::model::{CheckOptions, Diagnostic, Document, Report, Severity, Target};
 use crate::config::read::rules::{invalid_syntax, too_many_diagnostics};
-use crate::config::read::{Input, Language, Unparsable, Utf16Offsets};
+use crate::config::read::{Input, Language, Signs, Unparsable, Utf16Offsets};
 use crate::config::rules;
 
 pub fn check(input: Input, file: &File, options: &CheckOptions) -> Checked {
@@ -31,7 +31,8 @@ pub fn fix(text: &str, file: &File, target: Option<Target>) -> Fixed {
         (file.language(text), CheckOptions { target, ..CheckOptions::default() });
     let check = |text: &str, report| check_text(text, language, file, &options, report);
     let fixed = fix_with(text, &check);
-    let literals = |text: &str| languages::parse(text, language).map(|roots| roots.len()).ok();
+    let literals =
+        |text: &str| languages::parse(text, language).map(|parsed| parsed.roots.len()).ok();
     if fixed.text == text || literals(&fixed.text) == literals(text) {
         return fixed;
     }
@@ -60,12 +61,17 @@ fn check_text(
         return Checked { ok: true, target, diagnostics: Vec::new() };
     }
     let search = Search { text, stated: options.target, is_unchosen: file.is_unchosen };
-    let configs = match languages::parse(text, language) {
-        Ok(roots) => search.configs(roots),
+    let mut configs = match languages::parse(text, language) {
+        Ok(parsed) => search.configs(parsed),
         Err(fault) => {
             return silenced(text, target, unread(text, fault, file).into_iter().collect());
         }
     };
+    for config in
+        configs.iter_mut().filter(|config| config.reach == Reach::Importers && file.is_module())
+    {
+        config.reach = Reach::OtherCode;
+    }
     if let [only] = &configs[..]
         && is_json
         && only.start == only.literal.span.start
@@ -90,6 +96,7 @@ fn check_text(
 
 fn findings(config: &Config, options: &CheckOptions) -> Report {
     let mut report = Report::of_all();
+    report.knows_target = config.is_target_known;
     let value = lower(&config.literal, &mut report);
     if config.form == Form::Servers {
         let listings = options.listings.as_ref();

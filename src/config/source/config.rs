@@ -1,5 +1,8 @@
 //! A config that was found in a file.
 
+use std::rc::Rc;
+
+use super::languages::{Aliased, Reach};
 use super::literal::{Kind, Literal};
 use super::recognise::is_meant_as_entry;
 use crate::config::model::Target;
@@ -12,6 +15,10 @@ pub struct Config {
     pub start: usize,
     /// Whether `target` is the one that gets it, and not just one with the same dialect.
     pub is_target_certain: bool,
+    /// Whether that was stated or the code shows it, so that a fix may rest on it.
+    pub is_target_known: bool,
+    pub reach: Reach,
+    pub aliased: Rc<Aliased>,
     /// Whether the file has a request that restricts its tools, and may get them from here.
     pub has_outer_restriction: bool,
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::literal::{Field, Kind, Literal, Object, Style};
 use crate::config::model::{Change, is_variable_name};
-use crate::config::read::Span;
+use crate::config::read::{Span, line_ending, without_line_ending};
 
 type Splices = Vec<(Span, String)>;
 
@@ -58,7 +58,7 @@ impl Site<'_> {
     fn is_one_line(&self, span: &Span) -> bool {
         self.text
             .get(span.clone())
-            .is_some_and(|written| !written.contains('\n') && !written.is_empty())
+            .is_some_and(|written| !written.contains(['\r', '\n']) && !written.is_empty())
     }
 
     /// The span of a string's first bytes, if they are written as they are.
@@ -84,7 +84,7 @@ impl Site<'_> {
             Some(rest)
                 if matches!(self.value.kind, Kind::Filled(_))
                     && self.style != Style::Json
-                    && !rest.contains('\n') =>
+                    && !rest.contains(['\r', '\n']) =>
             {
                 span.start..span.end - rest.trim_start().len()
             }
@@ -120,7 +120,7 @@ impl Site<'_> {
         }
     }
 
-    fn field(&self) -> Option<(&Object, usize, &Field)> {
+    pub fn field(&self) -> Option<(&Object, usize, &Field)> {
         let (owner, position) = self.owner?;
         let object = owner.object()?;
         Some((object, position, object.fields.get_index(position)?.1))
@@ -177,8 +177,7 @@ impl Site<'_> {
         let end = self.end_of(last, self.value);
         let (comma, line_end) = self.after(end)?;
         let at = |offset: usize, inserted: String| (offset..offset, inserted);
-        let line_break =
-            if self.text.get(line_end.unwrap_or(end)..)?.starts_with('\r') { "\r\n" } else { "\n" };
+        let line_break = line_end.map_or("", |line_end| line_ending(self.text, line_end));
         Some(match (self.indent(last.key.start), line_end, comma) {
             (Some(indent), Some(line_end), None) if is_block => {
                 vec![at(line_end, format!("{line_break}{indent}{field}"))]
@@ -204,7 +203,7 @@ impl Site<'_> {
         let (comma, line_end) = self.after(end)?;
         let before = self.text.get(..start)?.trim_end_matches([' ', '\t']);
         let own_end = comma.map_or(end, |comma| comma + 1);
-        let removed = match before.strip_suffix('\n') {
+        let removed = match without_line_ending(before) {
             _ if start < owner.span.start || !matches!(field.value.kind, Kind::Scalar(_)) => {
                 return None;
             }
@@ -212,7 +211,7 @@ impl Site<'_> {
                 if line_end
                     .is_some_and(|line_end| self.text[own_end..line_end].trim().is_empty()) =>
             {
-                above.trim_end_matches('\r').len()..line_end?
+                above.len()..line_end?
             }
             Some(_) => start..own_end,
             None if is_block => return None,
@@ -242,7 +241,7 @@ impl Site<'_> {
     fn after(&self, end: usize) -> Option<(Option<usize>, Option<usize>)> {
         const LONGEST_LINE: usize = 4096;
         let rest = self.text.get(end..self.text.floor_char_boundary(end + LONGEST_LINE))?;
-        let line = rest.split_once('\n').map_or(rest, |(line, _)| line).trim_end_matches('\r');
+        let line = rest.split_once(['\r', '\n']).map_or(rest, |(line, _)| line);
         let blank = line.trim_start();
         let comma = blank.starts_with(',').then(|| end + line.len() - blank.len());
         let left = blank.trim_start_matches(',').trim_start();
@@ -260,7 +259,8 @@ impl Site<'_> {
     fn indent(&self, offset: usize) -> Option<String> {
         let before = self.text.get(..offset)?;
         let above = before.trim_end_matches([' ', '\t', '-']);
-        let starts_line = above.ends_with('\n') || above.trim_start_matches('\u{feff}').is_empty();
+        let starts_line =
+            above.ends_with(['\r', '\n']) || above.trim_start_matches('\u{feff}').is_empty();
         starts_line.then(|| before[above.len()..].replace('-', " "))
     }
 }

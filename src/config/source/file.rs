@@ -18,4 +18,9 @@ impl File {
         let by_name = || Language::of_file(self.filename.as_deref()?);
         self.language.or_else(by_name).unwrap_or_else(|| Language::guess(text))
     }
+
+    /// Whether other files can import its variables though it exports none.
+    pub fn is_module(&self) -> bool {
+        self.filename.as_deref().and_then(Language::of_file) == Some(Language::Python)
+    }
 }

@@ -1,20 +1,23 @@
 //! Finds the configs among a file's literals, and the target that each is for.
 
+use std::rc::Rc;
+
 use serde::Deserialize;
 
 use super::config::{Config, Form};
-use super::languages::{Role, Root};
+use super::languages::{Aliased, Parsed, Reach, Role, Root};
 use super::literal::{Kind, Literal, Style};
+use super::provider::Provider;
 use super::recognise::{
-    Method, NOT_ENTRIES, Provider, is_camel_case_entry, is_entry, is_meant_as_entry, is_relay,
-    is_reply, is_url_server, sdk_method,
+    Method, NOT_ENTRIES, is_camel_case_entry, is_entry, is_meant_as_entry, is_relay, is_reply,
+    is_url_server, sdk_method,
 };
 use super::request::{
     detect, hide_doubtful_items, holds, looks_like_request, restricts_unseen_tools,
 };
 use crate::config::dialects::{self, desktop};
 use crate::config::model::{Family, Target};
-use crate::config::read::LISTS;
+use crate::config::read::{LISTS, Span};
 
 pub struct Search<'a> {
     pub text: &'a str,
@@ -24,13 +27,17 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
-    pub fn configs(&self, roots: Vec<Root>) -> Vec<Config> {
+    pub fn configs(&self, Parsed { roots, comments, aliased }: Parsed) -> Vec<Config> {
+        let code = without(self.text, comments);
         let mut finder = Finder {
             search: self,
-            of_file: Provider::in_code(self.text, true),
-            uses_mcpwire: self.text.contains("mcpwire"),
+            code: &code,
+            aliased: Rc::new(aliased),
+            of_file: Provider::in_code(&code, false),
+            uses_mcpwire: code.contains("mcpwire"),
             found: Vec::new(),
             start: 0,
+            reach: Reach::OtherCode,
             of_command: None,
             has_outer_restriction: false,
         };
@@ -47,24 +54,29 @@ impl Search<'_> {
 
 struct Finder<'a> {
     search: &'a Search<'a>,
+    /// The text without its comments.
+    code: &'a str,
+    aliased: Rc<Aliased>,
     of_file: Provider,
     uses_mcpwire: bool,
     found: Vec<Config>,
     /// Of the root that is being searched.
     start: usize,
+    reach: Reach,
     /// Where the last curl command starts, and whom it calls.
     of_command: Option<(usize, Provider)>,
     has_outer_restriction: bool,
 }
 
 impl Finder<'_> {
-    fn root(&mut self, Root { mut literal, role, start }: Root) {
-        self.start = start;
+    fn root(&mut self, Root { mut literal, role, start, reach }: Root) {
+        (self.start, self.reach) = (start, reach);
         match role {
             Role::Document => self.document(literal),
             Role::Body(command) if holds(&literal, is_meant_as_entry) && !is_reply(&literal) => {
                 self.of_command.take_if(|(known, _)| *known != start);
-                let read = || (start, Provider::in_code(&self.search.text[command], false));
+                let command = self.code.get(command).unwrap_or_default();
+                let read = || (start, Provider::in_code(command, true));
                 let provider = self.of_command.get_or_insert_with(read).1;
                 let target = if provider.is_certain {
                     dialects::detect(&literal.to_value())
@@ -109,6 +121,7 @@ impl Finder<'_> {
             self.add(literal, Form::Sent, target, true);
         } else {
             // Another program's file, and such programs fill in variables.
+            self.reach = Reach::OtherCode;
             blank_templates(&mut literal);
             self.value(literal);
         }
@@ -125,7 +138,8 @@ impl Finder<'_> {
                     .iter()
                     .any(|key| literal.has(key)) =>
             {
-                return self.add(literal, Form::Relay, Target::Relay, true);
+                self.add(literal, Form::Relay, Target::Relay, true);
+                return;
             }
             _ if function == Some("build") && has_servers => {
                 let options = next.filter(|options| {
@@ -134,12 +148,8 @@ impl Finder<'_> {
                 let target = options.and_then(|options| {
                     Target::deserialize(options.get("target")?.to_value()).ok()
                 });
-                return self.add(
-                    literal,
-                    Form::Servers,
-                    target.unwrap_or(Target::Relay),
-                    target.is_some(),
-                );
+                self.add(literal, Form::Servers, target.unwrap_or(Target::Relay), target.is_some());
+                return;
             }
             _ if !holds(&literal, is_meant_as_entry) => None,
             Some(Method::Of(Target::Responses)) => Some(detect(&literal))
@@ -242,24 +252,38 @@ impl Finder<'_> {
         let target = if may_be_managed { Target::AnthropicAgents } else { target };
         let named = provider.named.filter(|_| target == Target::Responses);
         let stated = self.search.stated.filter(|stated| *stated != Target::Relay);
-        self.add(
-            literal,
-            form,
-            stated.or(named).unwrap_or(target),
-            stated.is_some() || provider.is_certain,
-        );
+        let target = stated.or(named).unwrap_or(target);
+        let config = self.add(literal, form, target, stated.is_some() || provider.is_certain);
+        config.is_target_known |= provider.reaches(target);
     }
 
-    fn add(&mut self, literal: Literal, form: Form, target: Target, is_target_certain: bool) {
-        self.found.push(Config {
+    fn add(
+        &mut self,
+        literal: Literal,
+        form: Form,
+        target: Target,
+        is_target_certain: bool,
+    ) -> &mut Config {
+        self.found.push_mut(Config {
             literal,
             form,
             target,
             start: self.start,
             is_target_certain,
+            is_target_known: self.search.stated == Some(target)
+                || matches!(form, Form::Relay | Form::Servers),
+            reach: self.reach,
+            aliased: self.aliased.clone(),
             has_outer_restriction: false,
-        });
+        })
     }
+}
+
+/// The text with spaces in the place of these spans, so that every offset stays.
+fn without(text: &str, spans: Vec<Span>) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    spans.into_iter().for_each(|span| bytes.get_mut(span).unwrap_or_default().fill(b' '));
+    String::from_utf8(bytes).unwrap_or_default()
 }
 
 /// Text with `${…}`, `{{…}}` or `$NAME` in it is unknown.

@@ -17,8 +17,10 @@ mod languages;
 mod literal;
 mod lower;
 mod place;
+mod provider;
 mod recognise;
 mod request;
+mod safety;
 mod silence;
 mod unknowns;
 

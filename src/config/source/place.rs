@@ -1,12 +1,13 @@
 //! Gives each finding its range and its fix, and gathers those of a file's configs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::config::Config;
 use super::edits::Site;
 use super::literal::{Literal, Style};
+use super::safety::stays_inside;
 use super::silence::Silence;
-use crate::config::model::{Change, Diagnostic, Edit, Finding, Fix, Report, child};
+use crate::config::model::{Diagnostic, Edit, Finding, Fix, Report, child};
 use crate::config::read::Utf16Offsets;
 use crate::config::read::rules::{input_too_large, too_many_diagnostics};
 use crate::json::schema::pointer_steps;
@@ -18,7 +19,6 @@ pub struct Placed<'a> {
     report: Report,
     /// A YAML alias repeats its anchor's findings.
     seen: HashSet<(usize, String)>,
-    looked_up: HashMap<String, bool>,
 }
 
 impl<'a> Placed<'a> {
@@ -26,7 +26,7 @@ impl<'a> Placed<'a> {
     pub fn new(text: &'a str, report: Report, may_silence: bool) -> Self {
         let offsets = Utf16Offsets::new(text);
         let silence = if may_silence { Silence::new(text, &offsets) } else { Silence::default() };
-        Self { text, offsets, silence, report, seen: HashSet::new(), looked_up: HashMap::new() }
+        Self { text, offsets, silence, report, seen: HashSet::new() }
     }
 
     /// Adds the findings about a config that `holds` keeps.
@@ -67,16 +67,8 @@ impl<'a> Placed<'a> {
         {
             return;
         }
-        if let Some((repair, (owner, position))) = repair.as_mut().zip(site.owner)
-            && let (Change::RenameKey(_) | Change::RemoveField, Some(name)) = (
-                &repair.change,
-                owner
-                    .object()
-                    .and_then(|object| object.fields.get_index(position))
-                    .map(|(name, _)| name),
-            )
-        {
-            repair.safe = repair.safe && !self.is_read_by_code(name);
+        if let Some(repair) = &mut repair {
+            repair.safe &= stays_inside(config, &site, &repair.change);
         }
         diagnostic.fix = repair.as_ref().filter(|_| is_exact).and_then(|repair| {
             let splices = site.splices(&repair.change)?.into_iter();
@@ -85,22 +77,6 @@ impl<'a> Placed<'a> {
         });
         (diagnostic.path, diagnostic.range) = (path, Some(self.offsets.range(&span)));
         self.report.push(Finding { diagnostic, on_key, repair });
-    }
-
-    /// Whether the file looks a key up, and so would break without it.
-    fn is_read_by_code(&mut self, key: &str) -> bool {
-        let text = self.text;
-        let lookups = [
-            format!(".{key}"),
-            format!("[\"{key}\"]"),
-            format!("['{key}']"),
-            format!("get(\"{key}\""),
-            format!("get('{key}'"),
-        ];
-        *self
-            .looked_up
-            .entry(key.to_owned())
-            .or_insert_with(|| lookups.iter().any(|lookup| text.contains(lookup)))
     }
 
     /// Whether there is no error, and the diagnostics in the order of the file.

@@ -8,37 +8,6 @@ const ADDRESS_KEYS: [&str; 3] = ["server_url", "connector_id", "tunnel_id"];
 /// Keys under which an object has an entry's fields, and is none.
 pub const NOT_ENTRIES: [&str; 4] = ["tool_choice", "toolChoice", "providerData", "provider_data"];
 
-/// How much a text shows of holding a config, before it is parsed.
-#[derive(PartialEq, PartialOrd)]
-pub enum Signs {
-    None,
-    /// It mentions MCP.
-    Faint,
-    /// It has a word without which no config is recognised.
-    Some,
-    /// It has a word that little else has.
-    Clear,
-}
-
-impl Signs {
-    pub fn in_text(text: &str) -> Self {
-        let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        let has_mcp = has(&["mcp", "MCP", "Mcp"]);
-        if has(&["server_label", "mcp_toolset", "ephemeral_mcp", "createRelay("]) {
-            Self::Clear
-        } else if (has(&["clients"]) && has(&["upstream"]))
-            || has_mcp
-                && has(&["server_url", "connector_id", "tunnel_id", "serverLabel", "mcp_server"])
-        {
-            Self::Some
-        } else if has_mcp {
-            Self::Faint
-        } else {
-            Self::None
-        }
-    }
-}
-
 /// An entry by its own evidence. Libraries' wrappers have a tag too, but camelCase keys or no address.
 pub fn is_entry(literal: &Literal) -> bool {
     let has_any = |keys: &[&str]| keys.iter().any(|key| literal.has(key));
@@ -117,64 +86,4 @@ pub fn sdk_method(callee: &str) -> Option<Method> {
         ("create", "agents" | "sessions" | "clientsecrets") => Method::Shared,
         _ => return None,
     })
-}
-
-/// The providers that a piece of code says it talks to.
-#[derive(Clone, Copy)]
-pub struct Provider {
-    /// One that copies the Responses API.
-    pub named: Option<Target>,
-    /// A gateway or a relay has its own idea of which servers it can reach.
-    pub is_certain: bool,
-    pub calls_responses: bool,
-    pub has_managed_agents: bool,
-}
-
-impl Provider {
-    /// With `has_default`, code that names no other provider talks to the SDK's own.
-    pub fn in_code(code: &str, has_default: bool) -> Self {
-        const SIGNS: [(Option<Target>, &[&str]); 6] = [
-            (
-                Some(Target::Azure),
-                &[
-                    "AzureOpenAI",
-                    "openai.azure.com",
-                    "services.ai.azure.com",
-                    "azure.ai.projects",
-                    "@azure/ai-projects",
-                ],
-            ),
-            (Some(Target::Xai), &["api.x.ai"]),
-            (Some(Target::Groq), &["api.groq.com", "Groq("]),
-            (Some(Target::Oci), &["oci.oraclecloud.com", "oci_openai"]),
-            (Some(Target::Perplexity), &["api.perplexity.ai", "Perplexity("]),
-            (None, &["api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"]),
-        ];
-        let mentions = |signs: &[&str]| signs.iter().any(|sign| code.contains(sign));
-        let found: Vec<_> = SIGNS.iter().filter(|(_, signs)| mentions(signs)).collect();
-        let is_gateway = mentions(&["litellm", "mcpwire", "llama_stack"]);
-        let (named, is_certain) = match found[..] {
-            [(named, _)] if !is_gateway => (*named, true),
-            [] if !is_gateway => {
-                (None, has_default && !mentions(&["base_url", "baseURL", "baseUrl", "BASE_URL"]))
-            }
-            _ => (None, false),
-        };
-        Self {
-            named,
-            is_certain,
-            calls_responses: mentions(&[
-                ".responses.create(",
-                ".responses.stream(",
-                "/v1/responses",
-            ]),
-            has_managed_agents: mentions(&[
-                "beta.agents.",
-                "beta.sessions.",
-                "/v1/agents",
-                "managed-agents",
-                "agent_with_overrides",
-            ]),
-        }
-    }
 }

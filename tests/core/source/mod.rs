@@ -3,7 +3,9 @@
 mod conversions;
 mod findings;
 mod fixes;
+mod providers;
 pub mod samples;
+mod sharing;
 
 use mcpwire::config::source::{self, File};
 use mcpwire::config::{CheckOptions, Input};

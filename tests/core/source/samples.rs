@@ -1,10 +1,17 @@
 //! A file in each syntax: its name, its text, and the same after `fix`.
 
+use mcpwire::config::{Language, Target};
+
+/// Code shows its provider, and a file of data must be told.
+pub fn target_of(name: &str) -> Option<Target> {
+    Language::of_file(name).filter(|language| !language.is_code()).map(|_| Target::Responses)
+}
+
 pub const SAMPLES: [(&str, &str, &str); 8] = [
     (
         "a.ts",
         r#"const é = /[{'"]/g, n = <number>1;
-await client.responses.create({
+await new OpenAI().responses.create({
   model: `m${n}`,
   tools: [
     {
@@ -17,7 +24,7 @@ await client.responses.create({
 });
 "#,
         r#"const é = /[{'"]/g, n = <number>1;
-await client.responses.create({
+await new OpenAI().responses.create({
   model: `m${n}`,
   tools: [
     {
@@ -34,22 +41,24 @@ await client.responses.create({
     (
         "a.jsx",
         r#"const view = <p title='{'>it's {tools.length}</p>;
-export const tool = { type: "mcp", server_label: "crm", server_url: url, defer_loading: "false" };
+const client = new OpenAI();
+const tool = { type: "mcp", server_label: "crm", server_url: url, defer_loading: "false" };
 "#,
         r#"const view = <p title='{'>it's {tools.length}</p>;
-export const tool = { type: "mcp", server_label: "crm", server_url: url, defer_loading: false, require_approval: "always" };
+const client = new OpenAI();
+const tool = { type: "mcp", server_label: "crm", server_url: url, defer_loading: false, require_approval: "always" };
 "#,
     ),
     (
         "a.py",
         r#""""é {'type': 'mcp', 'server_label': 1, 'server_url': 2}"""
-client.responses.create(
+OpenAI().responses.create(
     model=m,
     tools=[dict(type='mcp', serverLabel='crm', authorization=f'Bearer {token}', server_url=(url))],
 )
 "#,
         r#""""é {'type': 'mcp', 'server_label': 1, 'server_url': 2}"""
-client.responses.create(
+OpenAI().responses.create(
     model=m,
     tools=[dict(type='mcp', server_label='crm', authorization=f'{token}', server_url=(url), require_approval='always')],
 )
@@ -57,7 +66,8 @@ client.responses.create(
     ),
     (
         "b.py",
-        r#"# https://api.x.ai/v1
+        r#"from openai import OpenAI
+client = OpenAI(base_url="https://api.x.ai/v1")
 tool = {
     "type": "mcp",
     "require_approval": "never",
@@ -65,14 +75,17 @@ tool = {
     "serverUrl": URL,
     "defer_loading": "true",
 }
+client.responses.create(tools=[tool])
 "#,
-        r#"# https://api.x.ai/v1
+        r#"from openai import OpenAI
+client = OpenAI(base_url="https://api.x.ai/v1")
 tool = {
     "type": "mcp",
     "server_label": "crm",  # Ours
     "server_url": URL,
     "defer_loading": True,
 }
+client.responses.create(tools=[tool])
 "#,
     ),
     (

@@ -4,6 +4,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 use serde_json::Value;
 
+use super::lines::{line_ending, without_line_ending};
 use super::offsets::Span;
 use super::spans::{Finder, Found, Node};
 use crate::config::model::{Change, Fix};
@@ -43,13 +44,7 @@ fn add_field(text: &str, object: &Node, last: &Node, field: &str) -> Option<Vec<
     let after_comments = last.value.end + tail.trim_end().len();
     let separator = match line_break_before(text, last.key.as_ref()?.start) {
         Some(line_break) => text.get(line_break)?,
-        None if tail.contains("//") => {
-            if tail.contains('\r') {
-                "\r\n"
-            } else {
-                "\n"
-            }
-        }
+        None if tail.contains("//") => line_ending(text, last.value.end),
         None => " ",
     };
     let at = |offset: usize, inserted: String| (offset..offset, inserted);
@@ -81,8 +76,7 @@ fn remove_field(text: &str, found: &Found) -> Option<Vec<Splice>> {
 
 /// The line break and indentation before `offset`, if nothing else precedes it on its line.
 fn line_break_before(text: &str, offset: usize) -> Option<Span> {
-    let before = text.get(..offset)?.trim_end_matches([' ', '\t']).strip_suffix('\n')?;
-    Some(before.strip_suffix('\r').unwrap_or(before).len()..offset)
+    Some(without_line_ending(text.get(..offset)?.trim_end_matches([' ', '\t']))?.len()..offset)
 }
 
 fn comma_after(text: &str, offset: usize) -> Option<Span> {
@@ -98,14 +92,17 @@ fn comma_after(text: &str, offset: usize) -> Option<Span> {
     }
 }
 
-/// Applies the fixes. Of edits that overlap, only the first is made; a later pass finds the rest.
+/// Applies each fix whole or not at all. One that overlaps or touches another waits for a later pass.
 pub fn apply_fixes<'a>(text: &str, fixes: impl Iterator<Item = &'a Fix>) -> String {
-    let mut edits: Vec<_> = fixes.flat_map(|fix| &fix.edits).collect();
-    edits.sort_by_key(|edit| edit.range.start);
+    let extent =
+        |fix: &'a Fix| Some((fix.edits.first()?.range.start, fix.edits.last()?.range.end, fix));
+    let mut fixes: Vec<_> = fixes.filter_map(extent).collect();
+    fixes.sort_by_key(|(start, ..)| *start);
+    fixes.dedup_by(|(start, ..), (_, earlier_end, _)| start <= earlier_end);
     let units: Vec<u16> = text.encode_utf16().collect();
     let mut edited = Vec::with_capacity(units.len());
     let mut copied = 0;
-    for edit in edits {
+    for edit in fixes.into_iter().flat_map(|(.., fix)| &fix.edits) {
         if let Some(unchanged) = units.get(copied..edit.range.start) {
             edited.extend(unchanged.iter().copied().chain(edit.text.encode_utf16()));
             copied = edit.range.end;

@@ -3,8 +3,10 @@
 pub mod edits;
 pub mod explain;
 pub mod language;
+pub mod lines;
 pub mod offsets;
 mod parse;
+pub mod signs;
 pub mod source;
 mod spans;
 pub mod syntax;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::root::{Role, Root};
+use super::flow::Flows;
+use super::root::{Reach, Role, Root};
 use crate::config::source::literal::Literal;
 
 /// The last names of a call are all that tell what it is.
@@ -32,7 +33,7 @@ pub struct Collected {
 
 impl Collected {
     pub fn add(&mut self, literal: Literal, role: Role, start: usize) {
-        self.roots.push(Root { literal, role, start });
+        self.roots.push(Root { literal, role, start, reach: Reach::OtherCode });
     }
 
     /// Notes `target = value`, where the value is one of these.
@@ -80,13 +81,15 @@ impl Collected {
         }
     }
 
-    pub fn into_roots(mut self) -> Vec<Root> {
+    pub fn into_roots(mut self, flows: Flows) -> Vec<Root> {
+        let reaches = flows.into_reaches();
         for (name, start) in &self.bound {
             if let Some(deeply) = self.changed_variables.get(name) {
                 *self.changed_literals.entry(*start).or_default() |= deeply;
             }
         }
-        for Root { literal, .. } in &mut self.roots {
+        for Root { literal, reach, .. } in &mut self.roots {
+            *reach = reaches.get(&literal.span.start).copied().unwrap_or(Reach::OtherCode);
             if let Some(deeply) = self.changed_literals.get(&literal.span.start) {
                 literal.open(*deeply);
             }

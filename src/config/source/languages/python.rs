@@ -1,23 +1,23 @@
 //! Python, where the keyword arguments of a call are an object too.
 
+use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{
     Comprehension, Expr, ExprCall, ExprDict, FStringPartRef, InterpolatedStringElement, Number,
     Operator, PySourceType, Stmt, UnaryOp,
 };
 use ruff_python_parser::{ParseError, ParseErrorType, parse_unchecked_source};
-use ruff_text_size::Ranged;
 
-use super::code::{Collected, MOST_NAMES, Operand, TRANSPARENT, is_assertion};
-use super::root::{Role, Root, unparsable};
+use super::code::{Collected, Operand, TRANSPARENT, is_assertion};
+use super::parsed::Parsed;
+use super::python_flow::trace;
+use super::python_nodes::{is_container, is_dict, names, span_of};
+use super::root::{Role, unparsable};
 use crate::config::model::Limit;
-use crate::config::read::{Language, Span, Unparsable};
+use crate::config::read::{Language, Unparsable};
 use crate::config::source::literal::{Kind, Literal, Object, Style};
 
-/// Calls that only make a dict. `Mcp` is the OpenAI SDK's typed one.
-const DICTS: [&str; 2] = ["dict", "Mcp"];
-
-pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
+pub fn parse(text: &str) -> Result<Parsed, Unparsable> {
     let parsed = parse_unchecked_source(text, PySourceType::Python);
     // Lines that were copied out of a function still have its indentation.
     let is_excerpt = parsed
@@ -30,7 +30,10 @@ pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
     }
     let mut collector = Collector::default();
     collector.visit_body(&parsed.syntax().body);
-    Ok(collector.found.into_roots())
+    let (flows, mut comments) = trace(&parsed.syntax().body);
+    let tokens = parsed.tokens().iter();
+    comments.extend(tokens.filter(|token| token.kind() == TokenKind::Comment).map(span_of));
+    Ok(Parsed { roots: collector.found.into_roots(flows), comments, ..Parsed::default() })
 }
 
 /// An indent, or the dedent that ends it, which has no width.
@@ -217,19 +220,6 @@ impl Collector {
     }
 }
 
-fn span_of(node: &impl Ranged) -> Span {
-    node.range().into()
-}
-
-fn is_dict(call: &ExprCall) -> bool {
-    call.func.as_name_expr().is_some_and(|name| DICTS.contains(&name.id.as_str()))
-}
-
-fn is_container(expression: &Expr) -> bool {
-    matches!(expression, Expr::Dict(_) | Expr::List(_) | Expr::Tuple(_))
-        || expression.as_call_expr().is_some_and(is_dict)
-}
-
 fn number(expression: &Expr) -> Option<f64> {
     let (sign, digits) = match expression {
         Expr::UnaryOp(unary) if unary.op == UnaryOp::USub => (-1.0, &*unary.operand),
@@ -262,26 +252,6 @@ fn operands(expression: &Expr) -> Vec<Operand<'_>> {
         }
     }
     found
-}
-
-/// The names along a chain such as `client.beta().messages[0]`. A subscript's is empty.
-fn names(mut expression: &Expr) -> Vec<&str> {
-    let mut names = Vec::new();
-    for _ in 0..2 * MOST_NAMES {
-        let (name, owner) = match expression {
-            Expr::Attribute(attribute) => (Some(attribute.attr.as_str()), &attribute.value),
-            Expr::Subscript(subscript) => (Some(""), &subscript.value),
-            Expr::Call(call) => (None, &call.func),
-            other => {
-                names.extend(other.as_name_expr().map(|name| name.id.as_str()));
-                break;
-            }
-        };
-        names.extend(name);
-        expression = owner;
-    }
-    names.reverse();
-    names
 }
 
 /// The `X` of `os.environ["X"]`, `os.environ.get("X")` and `os.getenv("X")`.

@@ -9,6 +9,16 @@ pub struct Root {
     pub role: Role,
     /// Where its statement or its call begins.
     pub start: usize,
+    pub reach: Reach,
+}
+
+/// Who may get to read a literal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Provider,
+    /// It is in a variable that the file does not send.
+    Importers,
+    OtherCode,
 }
 
 pub enum Role {
@@ -28,7 +38,7 @@ pub enum Role {
 
 impl Root {
     pub fn new(literal: Literal, role: Role) -> Self {
-        Self { start: literal.span.start, literal, role }
+        Self { start: literal.span.start, literal, role, reach: Reach::Provider }
     }
 }
 

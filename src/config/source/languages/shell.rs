@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::de::IgnoredAny;
 
 use super::json;
-use super::root::{Role, Root, unparsable};
+use super::parsed::Parsed;
+use super::root::{Reach, Role, Root, unparsable};
 use super::shell_words::{self, Command, Word};
 use crate::config::read::{Language, Span, Unparsable, decode};
 use crate::config::source::literal::{Kind, Literal};
@@ -13,12 +14,17 @@ use crate::config::source::literal::{Kind, Literal};
 const DATA_FLAGS: [&str; 6] =
     ["--data", "--data-raw", "--data-binary", "--data-ascii", "--json", "-d"];
 
-pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
+pub fn parse(text: &str) -> Result<Parsed, Unparsable> {
     let mut roots = Vec::new();
-    let mut commands = shell_words::split(text)?;
+    let (mut commands, comments) = shell_words::split(text)?;
     forget_reassigned(&mut commands);
     for command in commands {
-        let is_curl = command.words.iter().any(|word| word.text.rsplit('/').next() == Some("curl"));
+        let curl =
+            command.words.iter().position(|word| word.text.rsplit('/').next() == Some("curl"));
+        let is_curl = curl.is_some();
+        // A program earlier in the pipeline, such as jq, reads the input before curl does.
+        let is_filtered = !command.inputs.is_empty()
+            && command.words.iter().take(curl.unwrap_or(0)).any(|word| word.text != "cat");
         let previous = [""].into_iter().chain(command.words.iter().map(|word| word.text.as_str()));
         let operands = command.words.iter().zip(previous).filter_map(|(word, previous)| {
             let start = word.text.find(['{', '['])?;
@@ -31,10 +37,11 @@ pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
             command.inputs.iter().filter(|input| input.text.trim_start().starts_with(['{', '[']));
         for (word, start, is_sent) in operands.chain(inputs.map(|input| (input, 0, is_curl))) {
             let role = if is_sent { Role::Body(command.span.clone()) } else { Role::Template };
+            let reach = if is_sent && !is_filtered { Reach::Provider } else { Reach::OtherCode };
             match literal(word, start).and_then(|literal| {
                 if is_sent { as_sent(literal, word, start) } else { Ok(literal) }
             }) {
-                Ok(literal) => roots.push(Root { literal, role, start: command.span.start }),
+                Ok(literal) => roots.push(Root { literal, role, start: command.span.start, reach }),
                 // An expansion may hold whatever is missing.
                 Err(fault) if is_sent && word.holes.is_empty() && word.text.contains("mcp") => {
                     let lost_quotes =
@@ -51,7 +58,7 @@ pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
             }
         }
     }
-    Ok(roots)
+    Ok(Parsed { roots, comments, ..Parsed::default() })
 }
 
 /// A variable that the script sets twice may stand for two secrets, so its name is not kept.

@@ -43,11 +43,12 @@ pub struct Command {
     pub inputs: Vec<Word>,
 }
 
-pub fn split(text: &str) -> Result<Vec<Command>, Unparsable> {
+/// The commands, and where the comments are.
+pub fn split(text: &str) -> Result<(Vec<Command>, Vec<Span>), Unparsable> {
     let at = text.len() - text.trim_start_matches('\u{feff}').len();
-    let mut lexer = Lexer { text, at, depth: 0, commands: Vec::new() };
+    let mut lexer = Lexer { text, at, depth: 0, commands: Vec::new(), comments: Vec::new() };
     lexer.commands_until(None)?;
-    Ok(lexer.commands)
+    Ok((lexer.commands, lexer.comments))
 }
 
 type Read<T = ()> = Result<T, Unparsable>;
@@ -57,6 +58,7 @@ struct Lexer<'a> {
     at: usize,
     depth: usize,
     commands: Vec<Command>,
+    comments: Vec<Span>,
 }
 
 /// A here-document whose lines start after the next line end.
@@ -108,7 +110,10 @@ impl<'a> Lexer<'a> {
             let start = self.at;
             match self.rest().chars().next() {
                 None => return opened.map_or(Ok(()), |opened| Err(unclosed(opened))),
-                Some('#') => self.at += self.rest().find('\n').unwrap_or(self.rest().len()),
+                Some('#') => {
+                    self.at += self.rest().find('\n').unwrap_or(self.rest().len());
+                    self.comments.push(start..self.at);
+                }
                 Some('(') if self.take("((") => _ = self.take_until("))", start)?,
                 Some(mark @ ('\n' | ';' | '&' | '(' | ')')) => {
                     (self.at, current) = (self.at + 1, None);

@@ -3,21 +3,25 @@
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{
     ArrayExpressionElement, AssignmentExpression, BinaryOperator, CallExpression, Expression,
-    ForOfStatement, LogicalOperator, ObjectExpression, ObjectPropertyKind, PropertyDefinition,
-    UnaryExpression, UnaryOperator, VariableDeclarator,
+    ForOfStatement, LogicalOperator, ObjectExpression, ObjectPropertyKind, Program,
+    PropertyDefinition, UnaryExpression, UnaryOperator, VariableDeclarator,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_parser::{ParseOptions, Parser};
-use oxc_span::{GetSpan, SourceType};
+use oxc_span::SourceType;
 
-use super::code::{Collected, MOST_NAMES, Operand, TRANSPARENT, is_assertion};
-use super::root::{Role, Root, unparsable};
+use super::code::{Collected, Operand, TRANSPARENT, is_assertion};
+use super::flow::{Flows, Sink};
+use super::parsed::Parsed;
+use super::root::{Role, unparsable};
+use super::typescript_flow::trace;
+use super::typescript_nodes::{is_container, names, span_of};
 use crate::config::model::Limit;
 use crate::config::read::{Language, Span, Unparsable};
 use crate::config::source::literal::{Kind, Literal, Object, Style};
 use crate::config::source::recognise::NOT_ENTRIES;
 
-pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
+pub fn parse(text: &str) -> Result<Parsed, Unparsable> {
     let mut furthest = unparsable(Language::TypeScript, "it cannot be read", 0..0);
     // `<T>value` and `<Tag>` rule each other out.
     for dialect in [SourceType::ts(), SourceType::tsx()] {
@@ -32,12 +36,28 @@ pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
             && text.get(span_of(&expression).end..).is_some_and(|rest| rest.trim().is_empty())
         {
             collector.visit_expression(&expression);
-            return Ok(collector.found.into_roots());
+            let mut flows = Flows::default();
+            flows.literal(span_of(&expression).start, Sink::Sent);
+            // Only a whole program comes with its comments.
+            let wrapped = format!("({text})");
+            let program = Parser::new(&allocator, &wrapped, dialect).parse().program;
+            let comments = comments(&program)
+                .map(|span| span.start.saturating_sub(1)..span.end.saturating_sub(1));
+            return Ok(Parsed {
+                roots: collector.found.into_roots(flows),
+                comments: comments.collect(),
+                ..Parsed::default()
+            });
         }
         let parsed = parser().parse();
         if !parsed.fatal_error {
             collector.visit_program(&parsed.program);
-            return Ok(collector.found.into_roots());
+            let roots = collector.found.into_roots(trace(&parsed.program));
+            return Ok(Parsed {
+                roots,
+                comments: comments(&parsed.program).collect(),
+                ..Parsed::default()
+            });
         }
         for error in parsed.diagnostics.iter().take(1) {
             let start = error.labels.first().map_or(0, |label| label.offset() as usize);
@@ -47,6 +67,10 @@ pub fn parse(text: &str) -> Result<Vec<Root>, Unparsable> {
         }
     }
     Err(furthest)
+}
+
+fn comments(program: &Program) -> impl Iterator<Item = Span> {
+    program.comments.iter().map(|comment| span_of(&comment.span))
 }
 
 #[derive(Default)]
@@ -221,17 +245,6 @@ impl<'a> Collector {
     }
 }
 
-fn span_of(node: &impl GetSpan) -> Span {
-    node.span().start as usize..node.span().end as usize
-}
-
-fn is_container(expression: &Expression) -> bool {
-    matches!(
-        expression.get_inner_expression(),
-        Expression::ObjectExpression(_) | Expression::ArrayExpression(_)
-    )
-}
-
 /// Whatever an expression may evaluate to.
 fn operands<'a>(expression: &Expression<'a>) -> Vec<Operand<'a>> {
     let (mut found, mut waiting) = (Vec::new(), vec![expression]);
@@ -251,27 +264,6 @@ fn operands<'a>(expression: &Expression<'a>) -> Vec<Operand<'a>> {
         }
     }
     found
-}
-
-/// The names along a chain such as `client.beta().messages[0]`. A computed one is empty.
-fn names<'a>(mut expression: &Expression<'a>) -> Vec<&'a str> {
-    let mut names = Vec::new();
-    for _ in 0..2 * MOST_NAMES {
-        expression = match expression.get_inner_expression() {
-            Expression::CallExpression(call) => &call.callee,
-            other if let Some(member) = other.get_member_expr() => {
-                names.push(member.static_property_name().unwrap_or_default());
-                member.object()
-            }
-            Expression::Identifier(identifier) => {
-                names.push(identifier.name.as_str());
-                break;
-            }
-            _ => break,
-        };
-    }
-    names.reverse();
-    names
 }
 
 /// The `X` of `process.env.X`, of a Worker's `env.X` and of `Deno.env.get("X")`.

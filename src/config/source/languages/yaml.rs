@@ -5,17 +5,19 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 use serde_json::Value;
 
+use super::parsed::Aliased;
 use super::root::unparsable;
 use super::tree::Tree;
 use crate::config::read::{Language, Unparsable};
 use crate::config::source::literal::{Kind, Literal, Object, Style};
 
-pub fn parse(text: &str) -> Result<Vec<Literal>, Unparsable> {
+pub fn parse(text: &str) -> Result<(Vec<Literal>, Aliased), Unparsable> {
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut offsets = Offsets { text, characters: 0, bytes: text.len() - body.len() };
     let (mut tree, mut anchors) = (Tree::default(), HashMap::new());
     // The anchor of each open collection, and whether it has a tag.
     let mut open = Vec::new();
+    let mut aliased = Vec::new();
     for event in Parser::new_from_str(body) {
         let (event, marks) = event.map_err(|error| {
             let at = offsets.of(error.marker());
@@ -25,8 +27,11 @@ pub fn parse(text: &str) -> Result<Vec<Literal>, Unparsable> {
         let written = text.get(span.clone()).unwrap_or_default();
         let (literal, anchor) = match event {
             Event::SequenceStart(anchor, ref tag) | Event::MappingStart(anchor, ref tag) => {
-                let style =
-                    if written.starts_with('{') { Style::YamlFlow } else { Style::YamlBlock };
+                let style = if without_properties(written).starts_with('{') {
+                    Style::YamlFlow
+                } else {
+                    Style::YamlBlock
+                };
                 let is_list = matches!(event, Event::SequenceStart(..));
                 open.push((anchor, is_foreign(tag.as_deref())));
                 tree.open(
@@ -49,15 +54,17 @@ pub fn parse(text: &str) -> Result<Vec<Literal>, Unparsable> {
                     Some(value) => Kind::Scalar(value),
                     None => Kind::text(&value),
                 };
-                (
-                    Literal { span: span.start..span.start + scalar_length(written, style), kind },
-                    anchor,
-                )
+                let own = without_properties(written);
+                let own_start = span.start + written.len() - own.len();
+                // A field starts where its key's anchor does.
+                let start = if tree.wants_key() { span.start } else { own_start };
+                (Literal { span: start..own_start + scalar_length(own, style), kind }, anchor)
             }
             Event::Alias(anchor) => {
-                let kind = anchors
-                    .get(&anchor)
-                    .map_or(Kind::Unknown, |original: &Literal| original.kind.clone());
+                let original: Option<&Literal> = anchors.get(&anchor);
+                aliased.extend(original.map(|original| original.span.clone()));
+                aliased.push(span.clone());
+                let kind = original.map_or(Kind::Unknown, |original| original.kind.clone());
                 let copy = Literal { span, kind };
                 tree.spend(weight(&copy), levels(&copy), &copy.span)?;
                 (copy, 0)
@@ -70,7 +77,7 @@ pub fn parse(text: &str) -> Result<Vec<Literal>, Unparsable> {
         }
         tree.add(literal)?;
     }
-    Ok(tree.documents)
+    Ok((tree.documents, Aliased::new(aliased)))
 }
 
 /// The parser counts characters, and nearly always moves on from where it was.
@@ -107,6 +114,16 @@ fn plain(text: &str) -> Option<Value> {
         "false" | "False" | "FALSE" => Some(false.into()),
         _ => text.parse().ok().map(Value::Number),
     }
+}
+
+/// The parser's span of a value starts with its anchor and its tag, which an edit must leave.
+fn without_properties(mut written: &str) -> &str {
+    while written.starts_with(['&', '!', '#']) {
+        let ends: &[char] =
+            if written.starts_with('#') { &['\r', '\n'] } else { &[' ', '\t', '\r', '\n'] };
+        written = written[written.find(ends).unwrap_or(written.len())..].trim_start();
+    }
+    written
 }
 
 /// The parser's span of a quoted scalar runs on over a comment.
