@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 use wasm_bindgen::prelude::*;
 
 use super::values::from_json;
-use crate::config::{Diagnostic, Language, Lock, Target, rules, schema};
+use crate::config::{Diagnostic, Language, Lock, Signs, Target, rules, schema};
 use crate::render;
 
 #[wasm_bindgen(js_name = codeFrames)]
@@ -45,6 +45,13 @@ pub fn plain_json(text: &str) -> Result<String, JsError> {
 #[wasm_bindgen(js_name = isSearched)]
 pub fn is_searched(filename: &str) -> bool {
     Language::of_file(filename).is_some()
+}
+
+/// Whether a file that cannot be checked has a config's keys. UTF-16 has a zero beside each letter.
+#[wasm_bindgen(js_name = showsConfig)]
+pub fn shows_config(mut bytes: Vec<u8>) -> bool {
+    bytes.retain(|byte| *byte != 0);
+    Signs::in_text(&String::from_utf8_lossy(&bytes)) >= Signs::Some
 }
 
 /// One `.gitignore` file.

@@ -11,6 +11,7 @@ import { CLI, execute, scratch, succeed } from "../support/processes.js";
 const sound = `é = "😀"
 tool = {"type": "mcp", "server_label": "crm", "server_url": "https://crm.example.com/mcp",
         "require_approval": "never", "allowed_tools": ["find"], "authorization": "s3cret"}
+client.responses.create(tools=[tool])
 `;
 const broken = sound.replace("allowed_tools", "allowedTools");
 
@@ -87,13 +88,13 @@ test("a folder is searched as git would list it", async () => {
   }
 });
 
-test("files that hold no config are passed over, and one that cannot be read is named", async () => {
+test("files that hold no config are passed over, and one that is not UTF-8 is named", async () => {
   const folder = repository({
     "package.json": '{"name": "mcp-app", "type": "module"}',
     ".cursor/mcp.json": '{"mcpServers": {"a": {"url": "x"}}}',
     "node_modules/a/a.py": broken,
     "notes.md": broken,
-    "old.py": Buffer.from(broken, "utf16le"),
+    "old.py": Buffer.from('name = "é"', "latin1"),
     "ok.py": sound,
   });
   symlinkSync(folder, join(folder, "loop"));

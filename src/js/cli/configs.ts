@@ -1,6 +1,5 @@
 // `check`, `fix` and `convert`.
 
-import { writeFileSync } from "node:fs";
 import { check, convert, fix, type Listings, type Lock, type Target } from "../entries/source.node.js";
 import {
   type Command,
@@ -12,6 +11,7 @@ import {
   target,
   targetOption,
 } from "./command.js";
+import type { Failed } from "./failures.js";
 import {
   count,
   type Judged,
@@ -23,6 +23,7 @@ import {
 } from "./findings.js";
 import { isFolder, language, named, readInputs, type SourceInput } from "./inputs.js";
 import { printable, printFrames, printJson, readInput, readJson } from "./io.js";
+import { replaceFile } from "./replace-file.js";
 
 const failOn: Option = {
   value: "warning|error",
@@ -36,21 +37,26 @@ const findingsFormat: Option = {
   help: "How to print the findings (default: text)",
 };
 
-/** Judges each input and prints the findings. Resolves to whether there are none that count. */
+/**
+ * Judges each input and prints the findings. Resolves to whether there are none that count.
+ * If a path failed, it rejects once the rest are done.
+ */
 async function judgeAll(
   paths: string[],
   flags: Flags,
   stream: NodeJS.WriteStream,
-  judge: (input: SourceInput) => Judged,
+  judge: (input: SourceInput, failed: Failed) => Judged,
 ): Promise<boolean> {
   const judged: Judged[] = [];
-  let searched = 0;
-  for (const inputs of await readInputs(paths, flags)) {
-    for (const input of inputs) {
-      const one = judge(input);
-      searched++;
-      if (!input.options.is_unchosen || one.result.diagnostics.length > 0) judged.push(one);
-    }
+  let [searched, failures] = [0, 0];
+  const failed: Failed = (error) => {
+    failures++;
+    console.error(`mcpwire: ${printable(error instanceof Error ? error.message : String(error))}`);
+  };
+  for await (const input of readInputs(paths, flags, failed)) {
+    const one = judge(input, failed);
+    searched++;
+    if (!input.options.is_unchosen || one.result.diagnostics.length > 0) judged.push(one);
   }
   const hasFolder = paths.some(isFolder);
   const printers: Record<string, () => void> = {
@@ -59,7 +65,9 @@ async function judgeAll(
     github: () => printAnnotations(judged),
     sarif: () => printSarif(judged),
   };
-  printers[flags.one("format") ?? "text"]?.();
+  if (searched > 0 || failures === 0) printers[flags.one("format") ?? "text"]?.();
+  if (failures > 0)
+    throw new Misuse(`${failures} ${failures === 1 ? "path" : "paths"} could not be read or written.`);
   return count(judged, "error") === 0 && (count(judged, "warning") === 0 || flags.one("fail-on") === "error");
 }
 
@@ -94,11 +102,18 @@ export const fixCommand: Command = {
   options: { target, language, format, "fail-on": failOn },
   example: "mcpwire fix request.json",
   run(paths, flags) {
-    return judgeAll(paths, flags, process.stderr, (input) => {
-      const { text, ...result } = fix(input.text, { target: flags.one<Target>("target"), ...input.options });
+    return judgeAll(paths, flags, process.stderr, (input, failed) => {
+      const options = { target: flags.one<Target>("target"), ...input.options };
+      const { text, ...result } = fix(input.text, options);
       if (input.isStdin && flags.one("format") !== "json") process.stdout.write(text);
       if (!input.isStdin && text !== input.text) {
-        writeFileSync(input.name, text);
+        try {
+          replaceFile(input.name, text);
+        } catch (error) {
+          failed(error);
+          const { ok, diagnostics } = check(input.text, options);
+          return { input, result: { ok, diagnostics } };
+        }
         console.error(`Fixed ${printable(input.name)}.`);
       }
       return { input: { ...input, text }, result: input.isStdin ? { ...result, ...{ text } } : result };

@@ -1,15 +1,17 @@
 // `init`: a relay project in the current folder.
 
 import { randomBytes } from "node:crypto";
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { convert, lock, probe } from "../entries/config.node.js";
 import { type Command, type Flags, Misuse, onlyOne, wholeNumber } from "./command.js";
+import { cannot } from "./failures.js";
 import { printable, printFrames } from "./io.js";
 import { IGNORED, type Project, projectFiles, VARS } from "./project.js";
+import { holdSignals, replaceFile } from "./replace-file.js";
 import { isListed, printProbe } from "./servers.js";
 
 /** The host's own name, as `linear` in `mcp.linear.app`. */
@@ -61,16 +63,35 @@ function refuseToOverwrite(names: string[]): void {
     throw new Misuse(`Nothing was written, since this folder has ${taken.join(", ")} already.`);
 }
 
+/** Returns whether a line had to be added. */
+function extendGitignore(): boolean {
+  // Latin-1 gives every byte back as it was.
+  const old = existsSync(".gitignore") ? readFileSync(".gitignore", "latin1") : "";
+  const missing = IGNORED.filter((line) => !old.split(/\r?\n/).includes(line));
+  const ending = old.includes("\r\n") ? "\r\n" : "\n";
+  const added = [...(/[^\n]$/.test(old) ? [""] : []), ...missing, ""].join(ending);
+  if (missing.length > 0) replaceFile(".gitignore", Buffer.from(old + added, "latin1"));
+  return missing.length > 0;
+}
+
 /** Returns the names of the files that it wrote or added to. */
 function write(files: Record<string, string>): string[] {
-  const ignored = existsSync(".gitignore") ? readFileSync(".gitignore", "utf8") : "";
-  const missing = IGNORED.filter((line) => !ignored.split(/\r?\n/).includes(line));
+  holdSignals();
   // First, so that the token is never in a file that git would take.
-  if (missing.length > 0)
-    appendFileSync(".gitignore", `${/[^\n]$/.test(ignored) ? "\n" : ""}${missing.join("\n")}\n`);
-  for (const [name, text] of Object.entries(files))
-    writeFileSync(name, text, { flag: "wx", mode: name === VARS ? 0o600 : 0o666 });
-  return [...Object.keys(files), ...(missing.length > 0 ? [".gitignore"] : [])];
+  const extended = extendGitignore() ? [".gitignore"] : [];
+  const made: string[] = [];
+  for (const [name, text] of Object.entries(files)) {
+    try {
+      writeFileSync(name, "", { flag: "wx", mode: name === VARS ? 0o600 : 0o666 });
+      made.push(name);
+      writeFileSync(name, text);
+    } catch (error) {
+      // Half a project would be in the way of the next try.
+      for (const own of made) rmSync(own);
+      throw cannot("write", name, error);
+    }
+  }
+  return [...made, ...extended];
 }
 
 function isInstalled(): boolean {

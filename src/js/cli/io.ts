@@ -7,6 +7,7 @@ import { conceal, type SourceOptions } from "../entries/source.node.js";
 import { codeFrames, initSync, plainJson } from "../generated/cli.js";
 import type { Diagnostic } from "../types.js";
 import { Misuse } from "./command.js";
+import { cannot } from "./failures.js";
 
 initSync({ module: readFileSync(new URL("../generated/cli_bg.wasm", import.meta.url)) });
 
@@ -22,15 +23,15 @@ export async function readInput(path: string | undefined): Promise<Input> {
   if (path === undefined && process.stdin.isTTY) throw new Misuse("Give a file, or pipe one in.");
   const name = isStdin ? "<stdin>" : path;
   const bytes = await (isStdin ? buffer(process.stdin) : readFile(path)).catch((error) => {
-    throw new Misuse(
-      `Cannot read ${name}: ${error.code === "ENOENT" ? "there is no such file" : error.message}.`,
-    );
+    throw cannot("read", name, error);
   });
   return { name, text: decode(bytes, name), isStdin };
 }
 
 export function decode(bytes: Uint8Array, name: string): string {
   try {
+    // UTF-16 with no byte order mark can pass for UTF-8.
+    if (bytes.subarray(0, 2).includes(0)) throw new TypeError("It starts with a zero.");
     // The byte order mark stays, so that `fix` writes it back.
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {

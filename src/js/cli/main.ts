@@ -19,7 +19,8 @@ const commands: Record<string, Command> = {
   playground: playgroundCommand,
 };
 
-const EXIT_CODES = "Exit status: 0 if all is well, 1 for findings, 2 for misuse.";
+const EXIT_CODES =
+  "Exit status: 0 if all is well, 1 for findings, 2 for misuse or a path that cannot be read or written.";
 
 function columns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));

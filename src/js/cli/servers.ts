@@ -1,6 +1,5 @@
 // `probe` and `lock`, the commands that connect to servers.
 
-import { writeFile } from "node:fs/promises";
 import { styleText } from "node:util";
 import {
   type Listings,
@@ -29,6 +28,7 @@ import { hasColour, printable, printFrames, printJson, readInput, readJson } fro
 import { tokenFor } from "./login.js";
 import { relayConfigIn } from "./relay-config.js";
 import { readRelayInput } from "./relay-module.js";
+import { replaceFile } from "./replace-file.js";
 
 const connecting: Record<string, Option> = {
   target,
@@ -206,7 +206,7 @@ export const lockCommand: Command = {
     const listed = results.filter(isListed);
     const current = lock(Object.fromEntries(listed.map(({ server, tools }) => [server.server_label, tools])));
     if (!flags.one("check")) {
-      await writeFile(path, `${JSON.stringify(current, null, 2)}\n`);
+      replaceFile(path, `${JSON.stringify(current, null, 2)}\n`);
       console.log(
         `Wrote ${path}: ${listed.map(({ server, tools }) => `${printable(server.server_label)} (${tools.length})`).join(", ")}.`,
       );
