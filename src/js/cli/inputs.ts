@@ -1,8 +1,8 @@
 // The files that `check` and `fix` are given, by name or in a folder.
 
-import { createReadStream, existsSync, statSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
 import { MOST_BYTES } from "../config-error.js";
 import { showsConfig } from "../generated/cli.js";
 import type { Language, SourceOptions } from "../source/index.js";
@@ -57,9 +57,9 @@ export async function* readInputs(
 
 /** A file that is too large or not UTF-8 is a failure only if it shows signs of a config. */
 async function found(name: string): Promise<SourceInput | undefined> {
-  const bytes = await buffer(createReadStream(name, { end: MOST_BYTES })).catch((error) => {
-    throw cannot("read", name, error);
-  });
+  // A signal that came during the last file's write is heard here.
+  await setImmediate();
+  const bytes = head(name);
   try {
     if (bytes.length > MOST_BYTES) throw new Misuse(`${name} is larger than ${MOST_BYTES >> 20} MiB.`);
     return {
@@ -72,5 +72,23 @@ async function found(name: string): Promise<SourceInput | undefined> {
     if (showsConfig(bytes)) throw error;
     console.error(`Skipped: ${printable((error as Error).message)}`);
     return undefined;
+  }
+}
+
+/** Enough of a file to tell that it is too large. A stream is many times slower on small files. */
+function head(name: string): Buffer {
+  let file: number | undefined;
+  try {
+    file = openSync(name, "r");
+    if (fstatSync(file).size <= MOST_BYTES) return readFileSync(file);
+    const bytes = Buffer.alloc(MOST_BYTES + 1);
+    let length = 0;
+    for (let more = 1; more > 0; length += more)
+      more = readSync(file, bytes, length, bytes.length - length, length);
+    return bytes.subarray(0, length);
+  } catch (error) {
+    throw cannot("read", name, error);
+  } finally {
+    if (file !== undefined) closeSync(file);
   }
 }
