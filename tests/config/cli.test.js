@@ -36,9 +36,9 @@ test("a clean file exits 0, and a warning exits 1 unless only errors count", asy
 test("fix rewrites a file in place, and stdin to stdout", async () => {
   const [file, fixed] = [join(scratch(), "é.json"), good.replace("{", '{"authorization": "s3cret",\n')];
   writeFileSync(file, `\ufeff${broken}`);
-  expect((await mcpwire(["fix", "--target", "oci", file])).status).toBe(0);
+  expect((await mcpwire(["fix", "--target", "azure", file])).status).toBe(0);
   expect(readFileSync(file, "utf8")).toBe(`\ufeff${fixed}`);
-  expect((await mcpwire(["fix", "--target", "oci"], { input: broken })).stdout).toBe(fixed);
+  expect((await mcpwire(["fix", "--target", "azure"], { input: broken })).stdout).toBe(fixed);
 });
 
 test("convert prints only the body on stdout, and nothing if access would widen", async () => {
