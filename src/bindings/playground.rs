@@ -4,8 +4,8 @@ use wasm_bindgen::prelude::*;
 
 use super::options::to_text;
 use super::values::from_json;
-use crate::config::Language;
 use crate::config::playground::{self, Lender};
+use crate::config::{Language, source};
 use crate::stream::capture;
 
 #[wasm_bindgen(js_name = languageOf)]
@@ -27,6 +27,11 @@ pub fn resolve_server(server: &str, typed: &str, lender: &str) -> Result<String,
 #[wasm_bindgen(js_name = variablesOf)]
 pub fn variables_of(body: &str, target: &str) -> Result<String, JsValue> {
     Ok(to_text(&playground::variables(&from_json("body", body)?, from_json("target", target)?)))
+}
+
+#[wasm_bindgen(js_name = redactDraft)]
+pub fn redact_draft(text: &str, public: &str) -> String {
+    to_text(&source::redact(text, public))
 }
 
 #[wasm_bindgen(js_name = readCapture)]

@@ -213,7 +213,7 @@ describe("redact", () => {
   test("masks a value of several words, and a login with odd characters", () => {
     expect(redact("{'Authorization': 'Token s3cret', 'required': True}")).not.toContain("s3cret");
     expect(
-      redact({ args: ["--password", "a s3cret"], url: "https://u:s3cret#x@crm.example.com/mcp" }),
+      redact({ args: ["--password", "a s3cret"], url: "https://u:s3cret!x@crm.example.com/mcp" }),
     ).toEqual({
       args: ["--password", "[redacted]"],
       url: "https://[redacted]@crm.example.com/mcp",
@@ -222,7 +222,7 @@ describe("redact", () => {
 
   test.each([
     '{"authorisaton": "s3cret", "heders": {"A": "s3cret", "B: s3cret": ""}, "server_ulr": "https://a.example.com/?k=s3cret"}',
-    '{"authorization": ["s3cret"], "api_key": {"value": "s3cret"}, "setup_commands": ["export GH_TOKEN=s3cret"]}',
+    '{"authorization": ["s3cret"], "api_key": {"value": "s3cret"}, "setup_commands": ["s3cret"]}',
     '{"mcpServers": {"schema": {"env": {"A": "s3cret"}}, "auth": {"command": "run", "env": {"A": "s3cret"}}}}',
     '{\n  // "authorization": "s3cret",\n  "token": "s3cret", /* Bearer s3cret */\n}',
     "{'authorization': 's3cret', 'required': True}",

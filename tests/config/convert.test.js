@@ -228,9 +228,9 @@ describe("desktop clients' files", () => {
     };
     expect(convert({ mcpServers: { crm } }, { to: "relay" }).body.servers).toMatchObject([
       {
-        server_url: { env: "CRM_URL" },
+        server_url: { env: "MCP_CRM__URL" },
         authorization: { env: "TOKEN" },
-        headers: { Cookie: { env: "CRM_COOKIE" } },
+        headers: { Cookie: { env: "MCP_CRM__COOKIE" } },
       },
     ]);
   });

@@ -20,7 +20,7 @@ test("every tool is listed, locked and asks, and git takes no secret", async () 
   expect(JSON.parse(read(cwd, "relay.json")).servers).toEqual([
     {
       server_label: "my_crm",
-      server_url: { env: "MY_CRM_URL" },
+      server_url: { env: "MCP_MY_CRM__URL" },
       allowed_tools: ["find", "pay"],
       require_approval: "always",
     },

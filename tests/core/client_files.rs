@@ -32,29 +32,29 @@ fn each_clients_spelling_gives_the_same_server() {
     let auth = |value: &str| json!({ "Authorization": value });
     let remote = |url_key: &str, value| json!({ url_key: URL, "headers": auth(value) });
     let files = [
-        json!({ "crm": remote("url", "Bearer ${CRM_TOKEN}") }),
-        json!({ "mcpServers": { "crm": remote("serverUrl", "Bearer ${env:CRM_TOKEN}") } }),
-        json!({ "mcpServers": { "crm": with(remote("httpUrl", "Bearer $CRM_TOKEN"), &json!({ "url": "https://old.example.com/sse" })) } }),
-        json!({ "mcpServers": { "crm": { "transport": { "type": "streamableHttp", "url": URL, "headers": auth("Bearer ${env:CRM_TOKEN}") } } } }),
-        json!({ "mcp": { "servers": { "crm": remote("url", "Bearer ${input:crm-token}") } } }),
-        json!({ "context_servers": { "crm": remote("url", "Bearer ${CRM_TOKEN}") } }),
-        json!({ "context_servers": { "crm": { "command": { "path": "npx", "args": ["mcp-remote", "--resource", "https://other.example.com", URL, "--header", "Authorization: Bearer ${CRM_TOKEN}"] } } } }),
-        json!({ "model": "m", "mcp": { "crm": with(remote("url", "Bearer {env:CRM_TOKEN}"), &json!({ "type": "remote", "oauth": false })) } }),
-        json!({ "mcp_servers": { "crm": { "url": URL, "bearer_token_env_var": "CRM_TOKEN" } } }),
-        json!({ "mcp_servers": { "crm": { "url": URL, "transport": "http", "auth_type": "bearer_token", "auth_value": "os.environ/CRM_TOKEN" } } }),
-        json!({ "mcpServers": [{ "name": "crm", "type": "streamable-http", "url": URL, "apiKey": "${{ secrets.CRM_TOKEN }}" }] }),
-        json!({ "mcpServers": [{ "name": "crm", "url": URL, "requestOptions": { "headers": auth("Bearer ${{ inputs.CRM_TOKEN }}") } }] }),
+        json!({ "crm": remote("url", "Bearer ${MCP_CRM__TOKEN}") }),
+        json!({ "mcpServers": { "crm": remote("serverUrl", "Bearer ${env:MCP_CRM__TOKEN}") } }),
+        json!({ "mcpServers": { "crm": with(remote("httpUrl", "Bearer $MCP_CRM__TOKEN"), &json!({ "url": "https://old.example.com/sse" })) } }),
+        json!({ "mcpServers": { "crm": { "transport": { "type": "streamableHttp", "url": URL, "headers": auth("Bearer ${env:MCP_CRM__TOKEN}") } } } }),
+        json!({ "mcp": { "servers": { "crm": remote("url", "Bearer ${input:token}") } } }),
+        json!({ "context_servers": { "crm": remote("url", "Bearer ${MCP_CRM__TOKEN}") } }),
+        json!({ "context_servers": { "crm": { "command": { "path": "npx", "args": ["mcp-remote", "--resource", "https://other.example.com", URL, "--header", "Authorization: Bearer ${MCP_CRM__TOKEN}"] } } } }),
+        json!({ "model": "m", "mcp": { "crm": with(remote("url", "Bearer {env:MCP_CRM__TOKEN}"), &json!({ "type": "remote", "oauth": false })) } }),
+        json!({ "mcp_servers": { "crm": { "url": URL, "bearer_token_env_var": "MCP_CRM__TOKEN" } } }),
+        json!({ "mcp_servers": { "crm": { "url": URL, "transport": "http", "auth_type": "bearer_token", "auth_value": "os.environ/MCP_CRM__TOKEN" } } }),
+        json!({ "mcpServers": [{ "name": "crm", "type": "streamable-http", "url": URL, "apiKey": "${{ secrets.MCP_CRM__TOKEN }}" }] }),
+        json!({ "mcpServers": [{ "name": "crm", "url": URL, "requestOptions": { "headers": auth("Bearer ${{ inputs.TOKEN }}") } }] }),
         json!({ "extensions": {
             "developer": { "type": "builtin" },
-            "crm": with(remote("uri", "Bearer ${ CRM_TOKEN }"), &json!({ "type": "streamable_http", "description": "", "envs": {}, "available_tools": [], "bundled": null })),
+            "crm": with(remote("uri", "Bearer ${ MCP_CRM__TOKEN }"), &json!({ "type": "streamable_http", "description": "", "envs": {}, "available_tools": [], "bundled": null })),
         }}),
-        json!({ "name": "com.example/crm", "remotes": [
+        json!({ "name": "crm", "remotes": [
             { "type": "sse", "url": "https://crm.example.com/sse" },
             { "type": "streamable-http", "url": "https://{host}/mcp", "variables": { "host": { "default": "crm.example.com" } },
               "headers": [{ "name": "Authorization", "value": "Bearer {token}" }] },
         ]}),
     ];
-    let headers = json!({ "Authorization": { "env": "CRM_TOKEN", "prefix": "Bearer " } });
+    let headers = json!({ "Authorization": { "env": "MCP_CRM__TOKEN", "prefix": "Bearer " } });
     let expected = json!([{ "type": "mcp", "server_label": "crm", "server_url": URL, "headers": headers, "require_approval": "always" }]);
     for file in files {
         assert_eq!(imported(&file).as_ref(), Some(&expected), "{file}");
@@ -64,7 +64,7 @@ fn each_clients_spelling_gives_the_same_server() {
 #[test]
 fn only_a_name_that_a_shell_can_set_becomes_a_reference() {
     for (written, expected) in [
-        ("${input:10x}", json!({ "env": "_10X" })),
+        ("${input:10x}", json!({ "env": "MCP_CRM__10X" })),
         ("${KEY:-}", json!({ "env": "KEY" })),
         ("pa$SWORD", json!("pa$SWORD")),
         ("${config:a.b}", json!("${config:a.b}")),
@@ -206,8 +206,7 @@ fn what_cannot_be_used_is_left_out_by_name_unless_nothing_else_is_left() {
 #[test]
 fn a_token_goes_only_to_its_own_server() {
     let server = |token: &str| json!({ "url": URL, "headers": { "X-Key": token } });
-    let clashing =
-        json!({ "servers": { "crm": server("${input:api-key}"), "other": server("${API_KEY}") } });
+    let clashing = json!({ "servers": { "crm": server("${input:api-key}"), "other": server("${MCP_CRM__API_KEY}") } });
     assert_eq!(imported(&clashing).unwrap().as_array().unwrap().len(), 1);
 
     let own = json!({ "extensions": { "crm": with(server("$KEY"), &json!({ "envs": { "KEY": "abc" } })) } });

@@ -5,6 +5,7 @@
 
 mod affixes;
 mod call_rule_checks;
+mod canaries;
 mod client_files;
 mod config_limits;
 mod conversions;
@@ -22,3 +23,4 @@ mod safe_fixes;
 mod source;
 mod streams;
 mod targets;
+mod variable_names;

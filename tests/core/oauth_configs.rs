@@ -144,7 +144,7 @@ fn converted(oauths: &[Value], to: &str) -> (Value, Vec<String>) {
 fn a_desktop_files_oauth_is_carried_to_the_relay_only_where_it_is_complete() {
     let complete = json!({ "enabled": true, "clientId": "a", "clientSecret": "hunter2", "scope": "read write", "redirectUri": PAGE });
     let (body, lost) = converted(&[complete.clone(), complete.clone()], "relay");
-    let carried = json!({ "redirect_uri": PAGE, "scopes": ["read", "write"], "client_id": "a", "client_secret": { "env": "S0_CLIENT_SECRET" } });
+    let carried = json!({ "redirect_uri": PAGE, "scopes": ["read", "write"], "client_id": "a", "client_secret": { "env": "MCP_S0__CLIENT_SECRET" } });
     assert_eq!(
         (&body["servers"][0]["oauth"], &body["encryption_key"]),
         (&carried, &json!({ "env": "RELAY_KEY" }))

@@ -1,7 +1,7 @@
 //! What `redact` and `conceal` hide, and what they keep. In each sample, `«…»` marks what must go.
 
-use mcpwire::config::{conceal, redact, redact_url};
-use serde_json::json;
+use mcpwire::config::{conceal, redact, redact_url, rules, source};
+use serde_json::{Value, json};
 
 /// The sample without its marks, with each marked part as `hide` rewrites it.
 fn unmarked(sample: &str, hide: impl Fn(&str) -> String) -> String {
@@ -30,137 +30,186 @@ fn assert_hidden_in_commands(lines: &[&str]) {
     }));
 }
 
+/// As [`assert_hidden`], for a draft in any language. `‹…›` marks a value whose mask needs quotes.
+fn assert_hidden_in_drafts(samples: &[&str]) {
+    for sample in samples {
+        let text = sample.replace(['«', '»', '‹', '›'], "");
+        let masked = unmarked(&sample.replace('‹', "\"«").replace('›', "»\""), |_| {
+            "[redacted]".into()
+        });
+        assert_eq!(source::redact(&text, ""), masked);
+        assert_eq!(source::redact(&masked, ""), masked);
+    }
+}
+
 #[test]
 fn variables_and_headers_are_hidden_whatever_their_names() {
     assert_hidden_in_commands(&[
         "docker | run | -i | --rm | -e | MYSQL_PWD=«Tr0ub4dor» | -e | ZORK=«swordfish» | mcp/mysql",
-        "docker | run | --env | zork=«a b,c=d» | --env=ZORK=«plain» | -eZORK=«plain» | mcp/a",
-        "docker | run | -e | DB=«postgres://app:pw@db/app» | -e | DB_PW=«1234» | mcp/a",
+        "docker | run | --env | zork=«a b,c=d» | --env=ZORK=«plain» | mcp/a",
+        "docker | run | -e | DB=«postgres://app:pw@db/app» | -e | DB_PW=«1» | mcp/a",
         "env | A_B=«one» | ZORK=«two words» | node | server.js",
         "npx | mcp-remote | https://crm.example.com/mcp | --header | Api-Access: «Tr0ub4dor»",
         "npx | mcp-remote | --header | Authorization:Bearer «abc» | --header=Zork:«two words»",
-        "uvx | mcp-proxy | --headers | Zork | «swordfish» | https://crm.example.com/mcp",
-        "curl | -H | Zork: «swordfish» | -HZork: «swordfish» | -u | admin:«sword:fish»",
+        "uvx | mcp-proxy | --headers | «Zork» | «swordfish» | https://crm.example.com/mcp",
+        "curl | -H | Zork: «swordfish» | «-HZork: swordfish» | -u | «admin:sword:fish»",
     ]);
 }
 
 #[test]
-fn the_value_of_a_flag_is_hidden_unless_it_is_plainly_no_secret() {
+fn an_argument_is_hidden_unless_it_is_plainly_no_secret() {
     assert_hidden_in_commands(&[
-        "serve | --password | «two words» | --api-key=«abc» | --db-pw | «-abc» | --port | 80",
-        "serve | --password=«--a b\"c\\é😀» | -Dspring.datasource.password=«abc» | -password | «abc»",
-        "mysql | -uroot | -p«swordfish» | -p | «correct-horse» | -P | 3306",
-        "npx | -y | some-server | -p | «swordfish»",
-        "serve | --zork | «hunter2» | --zork=«SwordFish» | -a | «p4ssword» | --zork | «12345678»",
-        "npx | -y | mcp-postgres | localhost | app | «Tr0ub4dor» | «sword#fish»",
-        r#"npx | @smithery/cli@latest | run | exa | --config | {"zork":"«swordfish»","debug":true}"#,
-        r#"npx | @smithery/cli | run | exa | --config | "{\"zork\":\"«swordfish»\"}""#,
-        "serve | --option | password=«swordfish» | --option | zork=«hunter2»",
-    ]);
-}
-
-#[test]
-fn a_shell_command_is_read_as_its_shell_would() {
-    assert_hidden_in_commands(&[
-        "sh | -c | ZORK=«swordfish» npx -y server --token «abc» --port 80",
-        "bash | -lc | export ZORK=\"«two words»\" && mysql -p'«a b»' -h db",
-        "sh | -c | docker run -e \"ZORK=«a b»\" mcp/a --header 'Zork: «a b»' --password=\"«a b»\"",
-        "cmd | /c | set ZORK=«swordfish» && npx server postgres://«app:a/b»@db/app",
-        "sh | -c | npx server --token $TOKEN --header \"Authorization: Bearer $TOKEN\"",
+        "serve | «swordfish» | --zork | «swordfish» | --zork=«swordfish» | -a | «1234» | «YWJjZA==»",
+        "serve | --password | «/swordfish» | --api-key=«on» | --db-pw | «-abc» | --port | 80",
+        "serve | «--password=a\"b» | «-Dspring.datasource.password=abc» | --token-file | «a»",
+        "mysql | «-pswordfish» | -p | «correct-horse» | --name | «a1b2c3d4e5f6g7» | --host | «a:b@c»",
+        "npx | -y | mcp-postgres | «localhost» | «swordfish» | «run» | «swordfish»",
+        "npx | --zork | «mcp-postgres» | «swordfish»",
+        "docker | login | «ann» | «swordfish»",
+        r#"npx | @smithery/cli@latest | --config | «{"zork":"swordfish"}»"#,
+        "sh | -c | ZORK=«swordfish npx -y server»",
+        "«serve --zork swordfish»",
     ]);
 }
 
 #[test]
 fn a_password_is_hidden_in_each_kind_of_connection_string_whatever_it_holds() {
     let forms = [
-        "postgres://«app:PASSWORD»@db.example.com:5432/app?sslmode=require",
-        "redis://«:PASSWORD»@cache:6379",
-        "mongodb+srv://«app:PASSWORD»@cluster.example.com/?retryWrites=true",
-        "--dsn=root:«PASSWORD»@tcp(db:3306)/app?parseTime=true",
-        "jdbc:oracle:thin:scott/«PASSWORD»@db:1521/xe",
-        "scott/«PASSWORD»@//db:1521/xe",
-        "jdbc:sqlserver://db:1433;user=sa;password=«PASSWORD»;encrypt=true",
-        "Server=db;User Id=sa;Password=«PASSWORD»;Database=app;",
-        "Driver={ODBC Driver 18 for SQL Server};Uid=sa;Pwd=«{PASSWORD;a=b}»;Encrypt=yes",
-        "host=db user=app password='«PASSWORD»' dbname=app",
-        "host=db password=«PASSWORD» port=5432",
+        "postgres://app:PASSWORD@db.example.com:5432/app?sslmode=require",
+        "redis://:PASSWORD@cache:6379",
+        "https://PASSWORD@db.example.com",
+        "--dsn=root:PASSWORD@tcp(db:3306)/app?parseTime=true",
+        "jdbc:oracle:thin:scott/PASSWORD@db:1521/xe",
+        "scott/PASSWORD@//db:1521/xe",
+        "jdbc:sqlserver://db:1433;user=sa;password=PASSWORD;encrypt=true",
+        "sqlserver://db:1433;password=PASSWORD",
+        "Server=db;User Id=sa;Password=PASSWORD;Database=app;",
+        "Driver={ODBC Driver 18 for SQL Server};Uid=sa;Pwd={PASSWORD;a=b};Encrypt=yes",
+        "host=db user=app password='PASSWORD' dbname=app",
     ];
-    let passwords =
-        ["swordfish", "a/b", "a@b", "a#b", "a?b", "12/x", "p@ss/w#r?d", "a:b", "a,b", "a=="];
-    let lines: Vec<_> = forms
-        .iter()
-        .flat_map(|form| {
-            passwords.map(|password| format!("serve | {}", form.replace("PASSWORD", password)))
-        })
-        .collect();
-    assert_hidden_in_commands(&lines.iter().map(String::as_str).collect::<Vec<_>>());
-    assert_hidden_in_commands(&[
-        "serve | jdbc:postgresql://db:5432/app?user=app&password=«a@b/c»&ssl=true",
-        "serve | postgres://«app:a?b=c@db/app»",
-        "serve | postgres://«app:two words»@db/app",
-        "serve | AccountName=shop;AccountKey=«a+b/c==»",
-        "serve | Server=db;Password=«two words»",
-    ]);
+    for form in forms {
+        for sign in ["", "/", "@", "#", "?", ":", ",", "=", " ", ";", "?a=", "@a/"] {
+            let text = form.replace("PASSWORD", &format!("sword{sign}fish"));
+            let server =
+                json!({ "command": "npx", "args": ["db", text], "url": text, "dsn": text });
+            let masked = redact(&server.to_string());
+            let rest = masked.replace("password", "");
+            assert!(!rest.contains("sword") && !rest.contains("fish"), "{text}: {masked}");
+        }
+    }
 }
 
 #[test]
 fn what_is_plainly_no_secret_stays_in_a_command() {
     assert_hidden_in_commands(&[
-        "docker | run | -i | --rm | -p | 127.0.0.1:8080:80 | -u | 1000:1000 | -e | GITHUB_TOKEN | ghcr.io/github/github-mcp-server:v1.2",
-        "docker | run | -e | READ_ONLY=true | -e | PGHOST=db | -e | LOG_LEVEL=debug | -e | TOKEN=${TOKEN} | postgres16",
-        "docker | run | --mount | type=bind,src=/Users/Ann/Docs2,dst=/data,read_only=true | -v | /a:/b:ro | mcp/filesystem",
-        "docker | run | mcp/a:1.2@sha256:0123456789abcdef0123456789abcdef",
-        "npx | -y | -p | mcp-remote@0.1.18 | @upstash/context7-mcp@latest | C:\\Users\\Ann2 | ~/My Files",
-        "uvx | -p | 3.12 | --from | git+https://example.com/org/repo | mcp-server-git==0.6.2 | --repository | .",
-        "python3 | -u | -m | server | read_only=true | --transport | stdio | --max-tokens | 4096 | --no-auth | serve",
-        "npx | server | --browser | chrome | --token-file | /run/token | --header | Accept: text/plain | --header | A: ${B}",
-        "dotnet | MyServer2.dll | --access-mode=restricted | --url=https://api.example.com/v1beta/mcp | org/repo@v1",
+        "docker | run | -i | --rm | -e | GITHUB_TOKEN | ghcr.io/github/github-mcp-server:v1.2",
+        "docker | run | -e | READ_ONLY=true | -e | PGHOST=db | -e | LOG_LEVEL=debug | -e | TOKEN=${TOKEN} | -v | /a:/b:ro | postgres16",
+        "npx | -y | @upstash/context7-mcp@latest | C:\\Users\\Ann2 | ~/My Files",
+        "uvx | --from | git+https://example.com/org/repo | mcp-server-git==0.6.2 | --repository | .",
+        "/usr/bin/python3 | -m | server | --transport | stdio | --max-tokens | 4096 | --no-auth",
+        "cmd | /c | npx | mcp-remote | --ignore-tool | erase* | --header | Accept: text/plain | --header | A: Basic ${B}",
+        "dotnet | MyServer2.dll | --access-mode=restricted | --url=https://api.example.com/v1beta/mcp",
     ]);
 }
 
 #[test]
-fn comments_and_broken_text_go_by_nearby_words() {
+fn an_unknown_key_may_hold_a_secret() {
     assert_hidden([
-        "// Basic setup for the CRM, with Basic OAuth2. It's a Bearer token.\n{}",
-        "// Basic «dXNlcjpwYXNz», Bearer «swordfish»\n{\"server_description\": \"Basic tools\"}",
-        "{\n// \"env\": {\n//   \"ZORK\": \"«swordfish»\"\n// },\n// \"args\": [\"-e\", \"ZORK=«a»\"]\n}",
-        "\u{feff}{\"args\": [\"--password\",\r\n \"«\\u00e9\\ud83d\\ude00»\", \"\\u00e9\\/\"]}",
-        "{\"args\": [\"-e\", \"ZORK=«a»\", \"--header\", \"Zork: «a b»\", \"root:«a»@tcp(db)/app\"",
-        "{“authorization”: “«abc»”, “server_label”: “crm”}",
-        "client.create(model=\"m\", api_key=\"«abc»\", token = '«abc»')",
-        "token: «abc»\nmodel: m",
-        "TOKEN=«abc==»\nPORT=80",
-        "curl -H 'Authorization: Bearer «abc»' \\\n  --token «abc=» https://crm.example.com/mcp",
-        "{\"command\": \"a\", \"environment\": {\"ZORK\": \"«a»\", \"DEBUG\": \"true\"}, \"db\": \"postgres://«a:b»@db\"}",
+        r#"{"zork": "«swordfish»", "more": {"list": ["«a»", ["«b»"]], "size": "large", "debug": "on"}}"#,
+        r#"{"mcpServers": {"schema": {"url": "«swordfish»", "zork": "«a»"}, "auth": {"command": "a"}}}"#,
+        r#"{"environment": {"NAME": "«a»", "DEBUG": "true"}, "command": "a", "env": ["«A=b»"]}"#,
+        r#"{"headers": {"«ghp_a1b2c3d4e5f6»": "", "A": {"prefix": "«id=a; u=»", "env": "U", "suffix": "«b»"}}}"#,
+        r#"{"token": {"env": "«a1b2c3d4e5f6g7»"}, "api_key": "«${KEY:-swordfish}»", "key": "${input:key}"}"#,
+        r#"{"input": "Use «sk-a1b2c3d4e5f6» on postgres://«app:a»@db.", "serverLable": "crm"}"#,
+        "\u{feff}{\"args\": [\"--password\",\r\n \"«\\u00e9\\ud83d\\ude00»\"], \"name\": \"\\u00e9\\/\"}",
+    ].map(String::from));
+    let numbers = json!({ "zork": 123456, "pin": 1, "timeout": 60000, "top_p": 0.95 });
+    assert_eq!(
+        redact(&numbers.to_string()),
+        r#"{"zork":"[redacted]","pin":"[redacted]","timeout":60000,"top_p":0.95}"#
+    );
+}
+
+#[test]
+fn comments_and_broken_text_keep_only_known_words() {
+    assert_hidden([
+        "// «it was swordfish, or: p@ss=(w)rd»\n{\"server_description\": \"Basic tools\"}",
+        "{\n// \"env\": {\n//   \"ZORK\": \"«swordfish»\"\n// },\n/* Bearer «swordfish» */}",
+        "{\"type\": \"mcp\", \"args\": [\"«swordfish»\", \"--zork\", \"«a b»\", \"«root:a@tcp(db)/app»\"",
+        "{“authorization”: “«abc»”, “server_url”: “https://crm.example.com/mcp?k=«abc»”}",
+        "token: «abc»\nmodel: «m»\n«swordfish»",
+        "TOKEN=«abc»\nHOME_KEY=${KEY}",
+        "curl -H 'Authorization: Bearer «abc»' \\\n  --zork «abc» https://crm.example.com/mcp -u $LOGIN",
     ].map(String::from));
 }
 
 #[test]
-fn a_secret_that_code_falls_back_on_is_hidden() {
-    let samples = [
-        r#"{ authorization: «process.env.T» «??» "«horse»", name: name ?? "crm" }"#,
-        r#"const apiKey = "${NAME}" || '«horse»'; const port = env.PORT || "80";"#,
-        r#"token = «os.getenv(»"T", "«horse»")"#,
-        r#"token = «os.getenv(»"T") or "«horse»"; label = "crm""#,
-        r#"const token: string = «process.env.T» «??» "«horse»";"#,
-        r#"token = «os.getenv(»"T", default="«horse»")"#,
-        r#"connect(name, api_key=«os.getenv(»"T", "«horse»"), timeout=5)"#,
-        r#"const token = «process.env.T»; console.log("Using", "crm" + "s");"#,
-        r#"headers = {"Authorization": "Bearer " + "«horse»"}"#,
-    ];
-    assert_hidden(samples.map(String::from));
+fn code_keeps_its_names_and_loses_the_data_that_no_key_clears() {
+    assert_hidden_in_drafts(&[
+        r#"import OpenAI from "openai"; // «horse»
+const zork = "«horse»", pin = ‹123456›, pattern = /«horse»/, text = `«horse» ${zork}`;
+const tool = { type: "mcp", name: "c" + /* «horse» */ "rm", authorization: env.T ?? "«horse»",
+  headers: { A: `ApiKey ${process.env["KEY"]}`, B: "«ho\nrse»", C: `id=«horse»; ${a} «horse» ${b}` } };"#,
+        r#"import os  # «horse»
+zork = r'«horse»'
+tool = dict(type="mcp", server_label="crm", authorization=os.getenv("T", "«horse»"), timeout=60000,
+    headers={"A": f"Bearer {token}", "B": """«horse»""", "C": "Key " + os.environ["KEY"]})
+assert zork == "«horse»", rows[0]"#,
+        "# «horse»\nbase: &base\n  zork: ‹horse›\ntools:\n  - <<: *base\n    name: crm\n    authorization: Bearer «horse»\n    args: [‹horse›, --port, 80]\n",
+        "[mcp_servers.a]\ncommand = 'npx' # «horse»\nargs = ['db', '«horse»']\n[mcp_servers.a.env]\nA = '«horse»'\n",
+        r#"curl https://api.openai.com/v1/responses -u «horse» -H "Authorization: Bearer $KEY" \
+  -d '{"model": "m", "tools": [{"type": "mcp", "headers": {"A": "«horse»", "B": "'"$B"'"}}]}'"#,
+    ]);
+}
+
+#[test]
+fn a_draft_keeps_the_lines_that_are_public_already() {
+    let public = "// An example\n{\n  \"input\": \"Hello\",\n  \"name\": \"crm\"\n}";
+    let draft = "// An example\n// swordfish\n{\n    \"input\": \"Hello\",\n  \"name\": \"horse";
+    assert_eq!(
+        source::redact(draft, public),
+        "// An example\n// [redacted]\n{\n    \"input\": \"Hello\",\n  \"name\": \"[redacted]"
+    );
 }
 
 #[test]
 fn a_url_keeps_its_versions_and_switches() {
     for sample in [
         "https://a.example.com/v1beta/v2alpha1/v1.1/2024-10-21/mcp?read_only=true&api-version=2024-10-21",
-        "https://a.example.com/«v1x9z»/«Ab3»/mcp?project_ref=«abc»&profile=«abc»&pin=«1»#«abc»",
-        "https://a.example.com/«@scope»/mcp?email=«a@b.c»&user=«a1b2c3d4e5f6g7»",
-        "https://«token»@a.example.com:8443/«@scope»/mcp?«abc»",
-        "https://${USER}:${PASSWORD}@a.example.com/${KEY}?key=${KEY}",
+        "https://a.example.com/«v1x9z»/«Ab3»/mcp?project_ref=«abc»&code=«abc»&pin=«1»&«YWJj==»#«abc»",
+        "https://«token»@a.example.com/«@scope»/mcp?«abc»",
+        "https://«a.example.com:12/34@b.example.com»",
+        "http://[::1]:8080/mcp",
+        "https://${USER}:${PASSWORD}@${TEAM}.example.com:${PORT}/${KEY}?key=${KEY}",
     ] {
         let masked = unmarked(sample, |_| "[redacted]".into());
         assert_eq!(redact_url(&unmarked(sample, str::to_owned)), masked);
     }
+}
+
+/// A masked setting stops a shared link from running, so a new one must be listed in `redact/keys.rs`.
+#[test]
+fn the_settings_of_a_sound_config_are_kept() {
+    const MAY_BE_SECRET: [&str; 7] =
+        ["/headers/", "/authorization", "/env/", "/args/", "/request_metadata/", "/value", "url"];
+    fn masked_paths(value: &Value, path: String) -> Vec<String> {
+        match value {
+            Value::Object(fields) => fields
+                .iter()
+                .flat_map(|(key, it)| masked_paths(it, format!("{path}/{key}")))
+                .collect(),
+            Value::Array(items) => {
+                items.iter().flat_map(|it| masked_paths(it, format!("{path}/"))).collect()
+            }
+            _ => {
+                Vec::from_iter(value.as_str().filter(|it| it.contains("[redacted]")).map(|_| path))
+            }
+        }
+    }
+    let relay = include_str!("../releases/62ce434/relay.json");
+    let masked = rules::ALL.iter().map(|rule| rule.good).chain([relay]).map(redact);
+    let values = masked.filter_map(|text| serde_json::from_str(&text).ok());
+    let mut paths: Vec<_> = values.flat_map(|value| masked_paths(&value, String::new())).collect();
+    paths.retain(|path| !MAY_BE_SECRET.iter().any(|place| path.contains(place)));
+    assert_eq!(paths, [""; 0]);
 }

@@ -49,10 +49,10 @@ test("each snippet sends the same request, whatever text is in it, and needs onl
   const hostile = 'it\'s "$(echo no)" `x` \\ ${HOME} é😀\n</script>';
   const secret = 's3cret"a\\b';
   const server = entry({
-    server_url: "https://crm.example.com/mcp?read_only=true&workspace=acme",
+    server_url: "https://crm.example.com/mcp?read_only=true",
     server_description: hostile,
     authorization: secret,
-    headers: { "X-Tenant": "acme" },
+    headers: { "X-Passphrase": "s3cret words", Accept: "text/plain" },
   });
   const request = { model: "m", input: hostile, store: false, metadata: { env: "prod" }, tools: [server] };
   await converting({ ...request, instructions: hostile });
@@ -63,9 +63,12 @@ test("each snippet sends the same request, whatever text is in it, and needs onl
     const input = await page.evaluate(() => navigator.clipboard.readText());
     expect(input).not.toContain("s3cret");
     const listed = await page.locator(".variables td:first-child").allTextContents();
-    expect(listed).toEqual([...Object.keys(OCI), "CRM_TOKEN"]);
+    expect(listed).toEqual([...Object.keys(OCI), "MCP_CRM__TOKEN", "MCP_CRM__X_PASSPHRASE"]);
     await sees("the token of crm", panel());
-    await succeed(command, args, { input, env: { ...OCI, CRM_TOKEN: secret } });
+    await succeed(command, args, {
+      input,
+      env: { ...OCI, MCP_CRM__TOKEN: secret, MCP_CRM__X_PASSPHRASE: "s3cret words" },
+    });
     expect(provider.requests, format).toMatchObject([
       { url: "/responses", body: request, headers: { authorization: "Bearer key", "openai-project": "p" } },
     ]);

@@ -162,6 +162,16 @@ describe("work is not lost", () => {
     expect(asked).toEqual(["beforeunload"]);
     expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain("s3cret");
   });
+
+  test("nor is one in text that does not parse, where the example's own lines stay", async () => {
+    await open(url);
+    const example = await written();
+    await write(example.replace('"tools": [', '"tools": [ swordfish'));
+    page.on("dialog", (question) => question.accept());
+    await page.reload();
+    expect(await written()).toBe(example.replace('"tools": [', '"tools": [ [redacted]'));
+    expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("swordfish");
+  });
 });
 
 describe("the form for a new server", () => {

@@ -98,13 +98,13 @@ describe("sharing", () => {
     return [new URLSearchParams(url.split("#")[1]).get("config"), await written()];
   }
 
-  test("masks a password in `args`, keeps a plain query and comments, and opens with no request", async () => {
+  test("masks a password in `args` or a comment, keeps a plain query, and opens with no request", async () => {
     const args = ["run", "-i", "-e", "MYSQL_PWD=hunter2", "mysql-mcp"];
     const mcpServers = {
       db: { command: "docker", args },
       own: { url: `${own.url}?read_only=true&key=hunter2` },
     };
-    const text = `// Our servers\n${JSON.stringify({ mcpServers })}`;
+    const text = `// hunter2\n${JSON.stringify({ mcpServers })}`;
     const masked = text.replaceAll("hunter2", "[redacted]");
     expect(await shared(text)).toEqual([masked, masked]);
     await tab("Tools");

@@ -5,54 +5,44 @@ use serde_json::{Value, json};
 
 use super::meaning::Origin;
 use crate::config::model::{
-    Entry, Family, Report, Secret, TakenNames, Target, UpstreamTarget, child, may_be_secret_header,
-    variable_name,
+    Entry, Family, Place, Report, Secret, TakenNames, Target, UpstreamTarget, child,
+    is_sound_variable, new_variable,
 };
 use crate::config::read::rules::setting_changed;
-use crate::config::redact::may_hold_secret;
+use crate::config::redact::may_be_secret;
 use crate::config::{dialects, rules};
 
-const LONGEST_LABEL_IN_NAME: usize = 64;
-const CLIENT_TOKEN: &str = "RELAY_TOKEN";
-
 pub fn write(body: &mut Value, entries: &mut [Entry], origin: &Origin, report: &mut Report) {
+    let mut names = TakenNames::default();
+    entries.iter().for_each(|entry| names.reserve_in(&entry.server.fields().into()));
     if body.get("clients").is_none() {
-        *body = json!({ "upstream": upstream(origin), "clients": [client(origin)] });
+        // A server may be another relay, whose token must not open this one.
+        let client = client(origin, names.claim("RELAY_TOKEN".into()));
+        *body = json!({ "upstream": upstream(origin), "clients": [client] });
     }
-    let mut names = Names::default();
-    names.reserve(body);
-    entries.iter().for_each(|entry| names.reserve(&entry.server.fields().into()));
+    names.reserve_in(body);
 
     for entry in entries.iter_mut() {
         let mut server = std::mem::take(&mut entry.server);
-        // Each name repeats the label. Two that end up the same are numbered.
-        let label: String = server.server_label.chars().take(LONGEST_LABEL_IN_NAME).collect();
+        let label = server.server_label.clone();
         server.for_each_secret(|place, secret| {
-            let written = secret.written();
-            // Text around a reference can be a secret of its own. A scheme cannot.
-            let bare = secret.bare();
-            let is_reference_alone =
-                matches!(&bare, Secret::Reference(to) if bare == Secret::env(&to.env));
-            let role = match place {
-                _ if is_reference_alone => return,
-                ("server_url", _) if may_hold_secret(&written) => "URL",
-                ("authorization", _) => "TOKEN",
-                ("headers", Some(name)) if may_be_secret_header(name) => name,
-                _ => return,
-            };
-            names.replace(secret, &format!("{label}_{role}"), &entry.at_place(place), report);
+            if may_be_secret(place, secret) {
+                let role = place.1.unwrap_or(if place.0 == "server_url" { "URL" } else { "TOKEN" });
+                let path = entry.at_place(place);
+                replace(secret, new_variable(&label, role), &path, &mut names, report);
+            }
         });
         let client_secret = server.oauth.as_mut().and_then(|oauth| oauth.client_secret.as_mut());
-        if let Some(secret) = client_secret
-            .filter(|secret| secret.variable().is_none_or(|name| **secret != Secret::env(name)))
+        if let Some(secret) = client_secret.filter(|it| may_be_secret(("client_secret", None), it))
         {
-            names.replace(secret, &format!("{label}_CLIENT_SECRET"), &entry.at("oauth"), report);
+            let wanted = new_variable(&label, "CLIENT_SECRET");
+            replace(secret, wanted, &entry.at("oauth"), &mut names, report);
         }
         entry.server = server;
     }
     let logs_in = entries.iter().find(|entry| entry.server.oauth.is_some());
     if let Some(entry) = logs_in.filter(|_| body["encryption_key"].is_null()) {
-        let name = names.taken.claim("RELAY_KEY".into());
+        let name = names.claim("RELAY_KEY".into());
         let message =
             format!("Tokens are encrypted with `{name}`. Set it to `openssl rand -base64 32`.");
         report.info(&setting_changed::RULE, &entry.path, message).on_key();
@@ -62,29 +52,36 @@ pub fn write(body: &mut Value, entries: &mut [Entry], origin: &Origin, report: &
         entries.iter().map(|entry| dialects::write_tool(entry, Target::Relay)).collect();
 
     // A relay config that is converted to itself has secrets of its own.
-    let clients = (0..body["clients"].as_array().map_or(0, Vec::len))
-        .map(|index| format!("/clients/{index}/token"));
-    let listed = (0..body["upstreams"].as_array().map_or(0, Vec::len))
-        .map(|index| child("/upstreams", index));
-    let of_upstreams = listed.chain(["/upstream".to_owned()]).flat_map(|at| {
-        let headers = body.pointer(&child(&at, "headers")).and_then(Value::as_object);
-        let names = headers
-            .into_iter()
-            .flat_map(|headers| headers.keys())
-            .filter(|name| may_be_secret_header(name));
-        let key = child(&at, "api_key");
-        names.map(move |name| child(&child(&at, "headers"), name)).chain([key])
-    });
-    let keys = (0..body["encryption_key"].as_array().map_or(0, Vec::len))
-        .map(|index| child("/encryption_key", index));
-    let keys = keys.chain(["/encryption_key".to_owned()]);
-    for path in clients.chain(of_upstreams).chain(keys).collect::<Vec<_>>() {
-        if let Some(value @ Value::String(_)) = body.pointer_mut(&path) {
-            let mut secret = Secret::default();
-            names.replace(&mut secret, path.trim_start_matches('/'), &path, report);
+    for (path, field, name) in own_places(body) {
+        let Some(value) = body.pointer_mut(&path) else { continue };
+        let place: Place = (field, name.as_deref());
+        if let Ok(mut secret) = Secret::deserialize(&*value)
+            && may_be_secret(place, &secret)
+        {
+            replace(&mut secret, new_variable("", &path), &path, &mut names, report);
             *value = json!(secret);
         }
     }
+}
+
+/// Each place outside the servers that takes a reference: its path, its field and, for a header, its name.
+fn own_places(body: &Value) -> Vec<(String, &'static str, Option<String>)> {
+    let items = |list: &'static str| {
+        let count = body.pointer(list).and_then(Value::as_array).map_or(0, Vec::len);
+        (0..count).map(move |index| child(list, index))
+    };
+    let mut places: Vec<_> =
+        items("/clients").map(|at| (child(&at, "token"), "token", None)).collect();
+    for at in items("/upstreams").chain(["/upstream".to_owned()]) {
+        let headers = child(&at, "headers");
+        let names = body.pointer(&headers).and_then(Value::as_object).into_iter().flatten();
+        places
+            .extend(names.map(|(name, _)| (child(&headers, name), "headers", Some(name.clone()))));
+        places.extend(["api_key", "base_url"].map(|field| (child(&at, field), field, None)));
+    }
+    let single = (!body["encryption_key"].is_array()).then(|| "/encryption_key".to_owned());
+    places.extend(items("/encryption_key").chain(single).map(|at| (at, "encryption_key", None)));
+    places
 }
 
 fn upstream(origin: &Origin) -> Value {
@@ -109,43 +106,26 @@ fn upstream(origin: &Origin) -> Value {
     upstream
 }
 
-fn client(origin: &Origin) -> Value {
+fn client(origin: &Origin, token: String) -> Value {
     let route = match origin.from {
         Some(from) if from.family() == Family::Agents => "agents",
         _ => "responses",
     };
-    json!({ "name": "app", "token": Secret::env(CLIENT_TOKEN), "routes": [route] })
+    json!({ "name": "app", "token": Secret::env(token), "routes": [route] })
 }
 
-/// Gives each secret of the config a variable of its own.
-#[derive(Default)]
-struct Names {
-    taken: TakenNames,
-}
-
-impl Names {
-    fn reserve(&mut self, value: &Value) {
-        if let Some(name) = value["env"].as_str() {
-            self.taken.reserve(name);
-        }
-        match value {
-            Value::Array(items) => items.iter().for_each(|item| self.reserve(item)),
-            Value::Object(fields) => fields.values().for_each(|field| self.reserve(field)),
-            _ => {}
-        }
-    }
-
-    fn replace(&mut self, secret: &mut Secret, wanted: &str, path: &str, report: &mut Report) {
-        let base = secret
-            .literal()
-            .and_then(rules::unexpanded_placeholder::variable)
-            .map_or_else(|| variable_name(wanted), str::to_owned);
-        let name = self.taken.claim(base);
-        report.info(
-            &setting_changed::RULE,
-            path,
-            format!("This value is now read from `{name}`. Set that secret on the worker."),
-        );
-        *secret = Secret::env(name);
-    }
+/// Gives a secret a variable of its own.
+fn replace(
+    secret: &mut Secret,
+    wanted: String,
+    path: &str,
+    names: &mut TakenNames,
+    report: &mut Report,
+) {
+    let written = secret.literal().and_then(rules::unexpanded_placeholder::variable);
+    let name =
+        names.claim(written.filter(|name| is_sound_variable(name)).map_or(wanted, str::to_owned));
+    let message = format!("This value is now read from `{name}`. Set that secret on the worker.");
+    report.info(&setting_changed::RULE, path, message);
+    *secret = Secret::env(name);
 }

@@ -49,11 +49,14 @@ pub use repair::Change;
 pub use report::{Finding, MOST_FINDINGS, Report, Suggestions};
 pub use rule::{Rule, Via};
 pub use secret::{
-    BEARER, Env, EnvReference, Secret, is_constant_name, is_header_value, is_secret_name,
-    looks_like_key, may_be_secret_header, strip_bearer, without_bearer,
+    BEARER, Env, EnvReference, Secret, has_key_prefix, is_constant_name, is_credential,
+    is_header_value, is_secret_name, last_word, looks_like_key, may_be_secret_header, strip_bearer,
+    without_bearer,
 };
-pub use server::{AllowedTools, Approval, Caller, Feature, Origin, Server, ToolFilter};
+pub use server::{AllowedTools, Approval, Caller, Feature, Origin, Place, Server, ToolFilter};
 pub use target::Target;
 pub use tool::{Listings, McpTool};
 pub use toolset::{ToolConfig, Toolset};
-pub use variable::{TakenNames, is_variable_name, is_word_character, variable_name};
+pub use variable::{
+    TakenNames, is_sound_variable, is_variable_name, is_word_character, new_variable,
+};

@@ -1,4 +1,4 @@
-//! Values that may be secret, and how to recognise one.
+//! Values that may be secret, and the signs of a credential that warnings and the scrubber go by.
 
 use std::collections::HashMap;
 
@@ -161,17 +161,52 @@ pub fn is_constant_name(name: &str) -> bool {
             .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
 }
 
+/// The last word of a name such as `X-Api-Key`, `DB_PW` or `userPin`.
+pub fn last_word(name: &str) -> &str {
+    let starts_word = |pair: &[u8]| match pair {
+        [b'a'..=b'z', b'A'..=b'Z'] => true,
+        [before, _] => before.is_ascii() && !before.is_ascii_alphanumeric(),
+        _ => false,
+    };
+    let start = name.as_bytes().windows(2).rposition(starts_word).map_or(0, |at| at + 1);
+    name.get(start..).unwrap_or(name)
+}
+
 /// Whether a key, header or flag of this name usually holds a credential.
 pub fn is_secret_name(name: &str) -> bool {
-    const INSIDE: [&str; 8] =
-        ["authoris", "authoriz", "token", "secret", "passw", "cookie", "apikey", "bearer"];
-    const AT_END: [&str; 7] =
-        ["key", "pass", "auth", "credential", "credentials", "signature", "jwt"];
+    const INSIDE: [&str; 10] = [
+        "authoris",
+        "authoriz",
+        "token",
+        "secret",
+        "passw",
+        "passphrase",
+        "passcode",
+        "cookie",
+        "apikey",
+        "bearer",
+    ];
+    const AT_END: [&str; 8] =
+        ["key", "pass", "pwd", "auth", "credential", "credentials", "signature", "jwt"];
+    const LAST_WORDS: [&str; 7] = ["sig", "pat", "pw", "pin", "otp", "psk", "creds"];
+    let last = last_word(name);
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
     let name = name.to_ascii_lowercase();
     INSIDE.iter().any(|word| name.contains(word))
         || AT_END.iter().any(|word| name.ends_with(word))
-        || ["sig", "pat", "pwd"].contains(&name.as_str())
+        || LAST_WORDS.iter().any(|word| last.eq_ignore_ascii_case(word))
+}
+
+/// Whether a value shows signs of being a credential, which is reason enough for a warning.
+/// It is too little to hide by: `redact` hides all that is not plainly safe.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let mut pairs = value.split([';', '&', '?', ' ']).filter_map(|pair| pair.split_once('='));
+    is_secret_name(name)
+        || strip_bearer(value).is_some()
+        || looks_like_key(value)
+        || authority.is_some_and(|authority| authority.contains('@'))
+        || pairs.any(|(name, _)| is_secret_name(name))
 }
 
 /// Whether the value of this header should be treated as a secret when nothing else is known.
@@ -181,16 +216,21 @@ pub fn may_be_secret_header(name: &str) -> bool {
     !PUBLIC.iter().any(|public| name.eq_ignore_ascii_case(public))
 }
 
-/// Whether a word looks generated rather than written.
-pub fn looks_like_key(word: &str) -> bool {
+/// Whether a word starts as the keys of a well-known issuer do.
+pub fn has_key_prefix(word: &str) -> bool {
     const PREFIXES: [&str; 9] =
         ["sk-", "sk_", "rk_", "ghp_", "github_pat_", "xoxb-", "xoxp-", "gsk_", "eyJ"];
+    word.len() >= 12 && PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+}
+
+/// Whether a word looks generated rather than written.
+pub fn looks_like_key(word: &str) -> bool {
     let mixes_letters_and_digits = |run: &str| {
         run.len() >= 12
             && run.bytes().filter(u8::is_ascii_digit).count() >= 2
             && run.bytes().any(|byte| byte.is_ascii_alphabetic())
     };
-    (word.len() >= 12 && PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
+    has_key_prefix(word)
         || (word.len() >= 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
         || word.split(|c: char| !c.is_ascii_alphanumeric()).any(mixes_letters_and_digits)
 }

@@ -1,18 +1,18 @@
-//! The environment variables of a snippet: those that its config names, and one for each secret
-//! that the config writes out. Every other value stays as it is.
+//! The environment variables of a snippet: those that its config names, and one for each value
+//! that it writes out and that may be secret.
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::config::dialects;
 use crate::config::model::{
-    BEARER, Entry, EnvReference, Report, Secret, TakenNames, Target, address, child, quoted,
-    variable_name,
+    BEARER, Entry, EnvReference, Report, Secret, TakenNames, Target, child, is_sound_variable,
+    new_variable, quoted,
 };
-use crate::config::rules::secret_in_saved_agent::holds_secret;
-use crate::config::rules::{invalid_variable, unexpanded_placeholder};
-use crate::config::{dialects, redact};
+use crate::config::redact::{may_be_secret, redact};
+use crate::config::rules::unexpanded_placeholder;
 
 #[derive(Debug, Serialize)]
 pub struct Variable {
@@ -35,51 +35,46 @@ pub fn variables(body: &Value, target: Target) -> Vec<Variable> {
     let entries = dialects::read(body, target, &mut Report::default()).entries;
     let mut finder = Finder {
         slots: entries.iter().flat_map(slots).collect(),
+        labels: entries.iter().map(|entry| (entry.path.as_str(), entry.label())).collect(),
         is_relay: target == Target::Relay,
         names: TakenNames::default(),
         found: Vec::new(),
     };
-    let secrets = entries.iter().flat_map(|entry| entry.server.secrets());
-    secrets.filter_map(|(_, secret)| secret.variable()).for_each(|name| finder.names.reserve(name));
-    let masked = serde_json::from_str(&redact::redact(&body.to_string())).unwrap_or(Value::Null);
-    finder.visit(body, &masked, "");
+    finder.names.reserve_in(body);
+    let masked = serde_json::from_str(&redact(&body.to_string())).unwrap_or(Value::Null);
+    finder.visit(body, &masked, "", "");
     finder.found
 }
 
 fn slots(entry: &Entry) -> impl Iterator<Item = (String, Slot)> {
     let label = quoted(entry.label());
     entry.server.secrets().map(move |(place, secret)| {
-        let (role, holds, is_secret) = match place {
-            ("server_url", _) => {
-                let is_plain =
-                    entry.url().is_some_and(|url| address::secret_parts(&url).is_empty());
-                ("URL", format!("the URL of {label}"), !is_plain)
-            }
+        let (role, holds) = match place {
+            ("server_url", _) => ("URL", format!("the URL of {label}")),
             (field, Some(name)) if !name.eq_ignore_ascii_case("authorization") => {
                 let kind = if field == "env" { "variable" } else { "header" };
-                (
-                    name,
-                    format!("the {kind} {} of {label}", quoted(name)),
-                    holds_secret(name, secret),
-                )
+                (name, format!("the {kind} {} of {label}", quoted(name)))
             }
-            _ => ("TOKEN", format!("the token of {label}"), true),
+            _ => ("TOKEN", format!("the token of {label}")),
         };
-        let base = variable_name(&format!("{}_{role}", entry.label()));
+        let (base, is_secret) = (new_variable(entry.label(), role), may_be_secret(place, secret));
         (entry.at_place(place), Slot { base, holds, is_secret })
     })
 }
 
-struct Finder {
+struct Finder<'a> {
     slots: HashMap<String, Slot>,
+    /// Of each server, by its path.
+    labels: HashMap<&'a str, &'a str>,
     /// Only a relay's config takes references outside its servers.
     is_relay: bool,
     names: TakenNames,
     found: Vec<Variable>,
 }
 
-impl Finder {
-    fn visit(&mut self, value: &Value, masked: &Value, path: &str) {
+impl<'a> Finder<'a> {
+    fn visit(&mut self, value: &Value, masked: &Value, path: &str, label: &'a str) {
+        let label = self.labels.get(path).copied().unwrap_or(label);
         let is_data =
             ["/lock", "/call_rules", "/pinned_arguments"].iter().any(|data| path.starts_with(data))
                 || path.ends_with("/request");
@@ -87,17 +82,16 @@ impl Finder {
             (Some(slot), _) => self.add(value, path, slot),
             _ if self.is_relay && is_data => {}
             (_, Value::Object(_)) if self.is_relay && value["env"].is_string() => {
-                self.add(value, path, slot_at(path))
+                self.add(value, path, Slot { is_secret: false, ..slot_at(path, label) })
             }
             (_, Value::Object(fields)) => fields
                 .iter()
-                .for_each(|(key, field)| self.visit(field, &masked[key], &child(path, key))),
-            (_, Value::Array(items)) => items
-                .iter()
-                .enumerate()
-                .for_each(|(index, item)| self.visit(item, &masked[index], &child(path, index))),
+                .for_each(|(key, field)| self.visit(field, &masked[key], &child(path, key), label)),
+            (_, Value::Array(items)) => items.iter().enumerate().for_each(|(index, item)| {
+                self.visit(item, &masked[index], &child(path, index), label)
+            }),
             (_, Value::String(_)) if value != masked && !self.is_relay => {
-                self.add(value, path, slot_at(path))
+                self.add(value, path, slot_at(path, label))
             }
             _ => {}
         }
@@ -105,8 +99,8 @@ impl Finder {
 
     fn add(&mut self, value: &Value, path: &str, Slot { base, mut holds, is_secret }: Slot) {
         let mut reference = match Secret::deserialize(value) {
-            Ok(Secret::Reference(reference)) => reference,
-            Ok(secret @ Secret::Literal(_)) if is_secret => {
+            Ok(Secret::Reference(reference)) if !is_secret => reference,
+            Ok(secret) if is_secret => {
                 let bare = secret.bare();
                 let named = bare.literal().and_then(unexpanded_placeholder::variable);
                 let prefix = if secret.has_bearer() { BEARER } else { "" }.to_owned();
@@ -118,7 +112,7 @@ impl Finder {
             }
             _ => return,
         };
-        if !invalid_variable::is_sound(&reference.env) {
+        if !is_sound_variable(&reference.env) {
             reference.env = self.names.claim(base);
         }
         if reference.prefix == BEARER {
@@ -130,7 +124,7 @@ impl Finder {
     }
 }
 
-fn slot_at(path: &str) -> Slot {
+fn slot_at(path: &str, label: &str) -> Slot {
     let steps: Vec<_> = path.split('/').skip(1).collect();
     let holds = match steps[..] {
         ["upstream" | "upstreams", .., "api_key"] => "the model provider's API key".into(),
@@ -140,5 +134,5 @@ fn slot_at(path: &str) -> Slot {
         _ => format!("the value of {}", quoted(&steps.join("."))),
     };
     let last_two = steps.get(steps.len().saturating_sub(2)..).unwrap_or_default();
-    Slot { base: variable_name(&last_two.join("_")), holds, is_secret: true }
+    Slot { base: new_variable(label, &last_two.join("_")), holds, is_secret: true }
 }

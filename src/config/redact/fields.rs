@@ -1,201 +1,111 @@
-//! Secrets in JSON, where the key says what a value is.
+//! Secrets in objects and lists of any language, where the key says what a value is.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
-
+use super::command::Command;
+use super::keys::{Kind, Role, role_of};
 use super::marks::Marks;
-use super::url::{hide_in_url, hide_login};
-use super::values::hide_secret;
-use super::words::Words;
-use crate::config::model::{closest, is_secret_name, may_be_secret_header};
-use crate::config::read::{Event, Syntax, walk};
+use super::plain::{
+    hide_secret, hide_value, is_plain_header, is_plain_name, is_plain_value, is_scheme, is_variable,
+};
+use super::text::hide_in_prose;
+use super::url::hide_in_url;
 
-/// What the strings under a key are.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Plain,
-    Secret,
-    /// A map whose every value is secret.
-    Secrets,
-    Url,
-    /// OAuth settings, which are secret but for those that a login shows its user anyway.
-    OAuth,
-    /// A desktop client's servers, whose keys are names that people chose.
-    Servers,
-    /// A command line or a connection string.
-    Command,
-    /// The parts of a reference, which are no secret unless one was pasted there.
-    Words,
-    /// A JSON Schema or a tool's definition, where `token` is only the name of a property.
-    Schema,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Text,
-    Number,
-    Object,
-    /// An object with a `url` or a `command`.
-    Server,
-    Other,
+/// Takes the parts of a value in the order that they are written.
+#[derive(Default)]
+pub struct Fields {
+    levels: Vec<Level>,
 }
 
 /// An object or a list that is being read.
 struct Level {
     role: Role,
     kind: Kind,
+    /// The key whose value comes next. A list has the key that it stands under.
+    key: String,
     /// The command line so far, which starts in `command` and goes on in `args`.
-    words: Words,
+    command: Command,
 }
 
-/// None unless the text is an object or a list, in JSON or something near it.
-pub fn find_in_json(text: &str) -> Option<Marks<'_>> {
-    let mut reader = Reader {
-        servers: find_servers(text)?,
-        levels: Vec::new(),
-        key: None,
-        comments: Words::default(),
-        marks: Marks::new(text),
-    };
-    walk(text, Syntax::Lenient, &mut |event, span| {
-        reader.take(event, span.start, text.get(span).unwrap_or_default());
-        Ok(())
-    })
-    .ok()?;
-    Some(reader.marks)
-}
-
-/// Where each [`Kind::Server`] starts, which must be known before its first key is read.
-fn find_servers(text: &str) -> Option<HashSet<usize>> {
-    let (mut servers, mut open, mut has_members) = (HashSet::new(), Vec::new(), false);
-    walk(text, Syntax::Lenient, &mut |event, span| {
-        match event {
-            Event::OpenObject | Event::OpenList => open.push(span.start),
-            Event::Close => has_members = open.pop().is_some(),
-            Event::Key(key) if key == "url" || key == "command" => servers.extend(open.last()),
-            _ => {}
-        }
-        Ok(())
-    })
-    .ok()?;
-    has_members.then_some(servers)
-}
-
-struct Reader<'a> {
-    servers: HashSet<usize>,
-    levels: Vec<Level>,
-    /// The key whose value comes next.
-    key: Option<Cow<'a, str>>,
-    /// Lines that were commented out still hold their tokens, and are read as one text.
-    comments: Words,
-    marks: Marks<'a>,
-}
-
-impl<'a> Reader<'a> {
-    fn take(&mut self, event: Event<'a>, start: usize, written: &str) {
-        let kind = match event {
-            Event::Comment(text) => return self.comments.read_text(text, &mut self.marks),
-            Event::Key(key) => return self.read_key(key, written),
-            Event::Close => {
-                self.levels.pop();
-                return;
+impl Fields {
+    pub fn open(&mut self, kind: Kind) {
+        let role = self.next_role(kind);
+        let (key, command) = match self.levels.last_mut() {
+            Some(outer) if kind == Kind::List && outer.kind != Kind::List => {
+                (std::mem::take(&mut outer.key), std::mem::take(&mut outer.command))
             }
-            Event::OpenObject if self.servers.contains(&start) => Kind::Server,
-            Event::OpenObject => Kind::Object,
-            Event::Text(_) => Kind::Text,
-            Event::Number(_) => Kind::Number,
-            _ => Kind::Other,
+            _ => Default::default(),
         };
-        self.comments = Words::default();
-        let Some(parent) = self.levels.last_mut() else {
-            return self.levels.push(Level { role: Role::Plain, kind, words: Words::command() });
-        };
-        let role = match (self.key.take(), parent.role) {
-            (Some(key), _) => role_of(&key, kind, parent),
-            (None, Role::Secrets | Role::OAuth) => Role::Secret,
-            (None, role) => role,
-        };
-        match event {
-            Event::OpenObject => self.levels.push(Level { role, kind, words: Words::command() }),
-            Event::OpenList => {
-                let words = parent.words;
-                self.levels.push(Level { role, kind, words });
+        self.levels.push(Level { role, kind, key, command });
+    }
+
+    pub fn close(&mut self) {
+        self.levels.pop();
+    }
+
+    pub fn key(&mut self, written: &str, key: &str, marks: &mut Marks) {
+        let Some(level) = self.levels.last_mut() else { return };
+        key.clone_into(&mut level.key);
+        marks.in_string(written, key, |key, marks| match level.role {
+            // A token, or a whole "Name: value" line, may have been pasted as a header's name.
+            Role::Secrets if !is_plain_name(key) => {
+                let named = key.split_once(':').filter(|(name, _)| is_plain_name(name));
+                marks.hide(named.map_or(key, |(_, value)| value.trim_start()));
             }
-            Event::Number(_) if role == Role::Secret => self.marks.hide_number(written),
-            Event::Number(_) if role == Role::Command && parent.words.takes_secret() => {
-                self.marks.hide_number(written)
+            _ => hide_in_prose(key, marks),
+        });
+    }
+
+    pub fn text(&mut self, written: &str, text: &str, marks: &mut Marks) {
+        let role = self.next_role(Kind::Scalar);
+        let Some(level) = self.levels.last_mut() else { return marks.hide_bare(written) };
+        marks.in_string(written, text, |text, marks| match role {
+            Role::Secret if level.role == Role::Secrets && is_plain_header(&level.key, text) => {}
+            Role::Variable if is_plain_name(text) || is_variable(text) => {}
+            Role::Scheme if is_scheme(text) => {}
+            Role::Secret | Role::Secrets | Role::Variable | Role::Scheme => {
+                hide_secret(text, marks)
             }
-            Event::Text(text) => {
-                self.marks.in_string(unquoted(written), &text, |text, marks| match role {
-                    Role::Secret | Role::Secrets => hide_secret(text, marks),
-                    Role::Url => hide_in_url(text, marks),
-                    Role::Command => parent.words.read_argument(text, marks),
-                    Role::Words => Words::default().read_text(text, marks),
-                    Role::Plain if text.contains("://") && !text.contains(char::is_whitespace) => {
-                        _ = hide_login(text, marks)
-                    }
-                    _ => {}
-                })
+            Role::Unknown => hide_value(&level.key, text, marks),
+            Role::Url => hide_in_url(text, marks),
+            Role::Command | Role::Arguments => level.command.read(text, marks),
+            Role::Public | Role::Content | Role::Schema => hide_in_prose(text, marks),
+        });
+    }
+
+    pub fn number(&mut self, written: &str, marks: &mut Marks) {
+        const MOST_DIGITS: usize = 4;
+        let role = self.next_role(Kind::Scalar);
+        let is_plain = self.levels.last_mut().is_some_and(|level| match role {
+            Role::Public | Role::Content | Role::Schema => true,
+            Role::Command | Role::Arguments => level.command.keeps_number(written),
+            Role::Unknown => {
+                written.len() <= MOST_DIGITS
+                    || written.contains('.')
+                    || is_plain_value(&level.key, written)
             }
-            _ => {}
+            _ => level.role == Role::Secrets && is_plain_header(&level.key, written),
+        });
+        if !is_plain {
+            marks.hide_bare(written);
         }
     }
 
-    fn read_key(&mut self, key: Cow<'a, str>, written: &str) {
-        self.comments = Words::default();
-        // A whole "Name: value" line may have been pasted as a header's name.
-        if self.levels.last().is_some_and(|level| level.role == Role::Secrets) {
-            self.marks.in_string(unquoted(written), &key, |key, marks| {
-                marks.hide(key.split_once([':', '=']).map_or("", |(_, value)| value.trim_start()));
-            });
+    /// Passes over a value that is no text or number. Among arguments, it may have been the program.
+    pub fn skip(&mut self) {
+        if let Some(list) = self.levels.last_mut().filter(|level| level.kind == Kind::List) {
+            list.command = Command::default();
         }
-        self.key = Some(key);
     }
-}
 
-fn unquoted(written: &str) -> &str {
-    let inside = written.strip_prefix(['"', '\'']).and_then(|rest| rest.strip_suffix(['"', '\'']));
-    inside.unwrap_or(written)
-}
-
-fn role_of(key: &str, kind: Kind, parent: &Level) -> Role {
-    let (is_text, is_object) = (kind == Kind::Text, matches!(kind, Kind::Object | Kind::Server));
-    match (parent.role, key) {
-        (Role::Schema, _) => Role::Schema,
-        (Role::Servers, _) if is_object && key != "headers" && !is_secret_name(key) => Role::Plain,
-        (Role::Secret | Role::Url, "env") if is_text => Role::Words,
-        (Role::Url, "prefix" | "suffix") => Role::Url,
-        (Role::Secret, "prefix" | "suffix") => Role::Words,
-        (Role::Secrets, _) if may_be_secret_header(key) => Role::Secret,
-        (Role::OAuth, "redirect_uri" | "issuer" | "client_metadata_url") => Role::Url,
-        (Role::OAuth, "scopes" | "grant" | "client_id") => Role::Words,
-        (Role::Secret | Role::OAuth, _) => Role::Secret,
-        (_, "oauth") if kind == Kind::Object => Role::OAuth,
-        (_, "parameters" | "input_schema" | "schema" | "lock" | "configs") => Role::Schema,
-        (_, "args" | "command" | "cmd" | "headersHelper" | "setup_commands") => Role::Command,
-        (_, "environment" | "envs") if is_object && parent.kind == Kind::Server => Role::Secrets,
-        (_, "mcpServers" | "servers") if is_object => Role::Servers,
-        (_, "api_key_header" | "prompt_cache_key" | "secret_name") => Role::Plain,
-        _ => role_of_other(key, kind),
-    }
-}
-
-/// A secret is no less secret under a misspelt key.
-fn role_of_other(key: &str, kind: Kind) -> Role {
-    let lower = key.to_ascii_lowercase();
-    let ends_with = |ends: &[&str]| ends.iter().any(|end| lower.ends_with(end));
-    let resembled = closest(key, ["headers", "server_url", "authorization"]);
-    match resembled {
-        _ if ends_with(&["headers"]) || (lower == "env" && kind != Kind::Text) => Role::Secrets,
-        Some("headers") => Role::Secrets,
-        Some("server_url") => Role::Url,
-        _ if ends_with(&["url", "uri", "endpoint"]) && lower != "image_url" => Role::Url,
-
-        // A count such as `max_output_tokens`, or a whole server that is called `auth`, is no secret.
-        _ if matches!(kind, Kind::Number | Kind::Server) => Role::Plain,
-        Some(_) => Role::Secret,
-        None if is_secret_name(key) && !lower.contains("tokens") => Role::Secret,
-        None if ends_with(&["dsn", "connectionstring", "connection_string"]) => Role::Command,
-        None => Role::Plain,
+    fn next_role(&mut self, kind: Kind) -> Role {
+        let Some(outer) = self.levels.last_mut() else { return Role::Unknown };
+        let role = match (outer.kind, outer.role) {
+            (Kind::List, Role::Secrets) => Role::Secret,
+            (Kind::List, role) => return role,
+            (_, role) => role_of(&outer.key, kind, (role, outer.kind)),
+        };
+        if role == Role::Command {
+            outer.command = Command::start();
+        }
+        role
     }
 }

@@ -6,8 +6,8 @@ use crate::scrub::MASK;
 enum Mark {
     Shown,
     Hidden,
-    /// A JSON number, whose mask needs quotes.
-    HiddenNumber,
+    /// A value with no quotes, such as a number, whose mask needs them.
+    HiddenBare,
 }
 
 pub struct Marks<'a> {
@@ -25,40 +25,38 @@ impl<'a> Marks<'a> {
         self.mark(part, Mark::Hidden);
     }
 
-    pub fn hide_number(&mut self, part: &str) {
-        self.mark(part, Mark::HiddenNumber);
+    pub fn hide_bare(&mut self, part: &str) {
+        self.mark(part, Mark::HiddenBare);
+    }
+
+    pub fn show(&mut self, part: &str) {
+        self.mark(part, Mark::Shown);
     }
 
     fn mark(&mut self, part: &str, mark: Mark) {
-        let start = part.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
-        if let Some(marks) = self.marks.get_mut(start..start.saturating_add(part.len())) {
-            marks.fill(mark);
-        }
+        self.of(part).fill(mark);
     }
 
-    /// Has `find` search a JSON string as it reads, and hides its finds as they are `written`.
+    fn of(&mut self, part: &str) -> &mut [Mark] {
+        let start = part.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        self.marks.get_mut(start..start.saturating_add(part.len())).unwrap_or_default()
+    }
+
+    /// Has `find` search a string as it reads. One that is `written` with escapes is hidden whole or not at all.
     pub fn in_string(&mut self, written: &str, decoded: &str, find: impl FnOnce(&str, &mut Marks)) {
-        if !written.contains('\\') {
-            return find(written, self);
-        }
-        let mut inner = Marks::new(decoded);
-        find(decoded, &mut inner);
-        let mut rest = written;
-        for (offset, character) in decoded.char_indices() {
-            let length = match rest.as_bytes() {
-                [b'\\', b'u', ..] => 6 * character.len_utf16(),
-                [b'\\', ..] => 2,
-                _ => character.len_utf8(),
-            };
-            let Some((spelling, after)) = rest.split_at_checked(length) else { break };
-            if inner.marks[offset] != Mark::Shown {
-                self.hide(spelling);
+        let inside = unquoted(written);
+        if inside == decoded {
+            find(inside, self);
+        } else {
+            let mut inner = Marks::new(decoded);
+            find(decoded, &mut inner);
+            if inner.hides_any() {
+                self.hide(inside);
             }
-            rest = after;
         }
-        // An escape that JSON does not have put the two out of step.
-        if !rest.is_empty() && inner.hides_any() {
-            self.hide(written);
+        // YAML would read a mask at the start of a value as a list.
+        if self.of(written).first() == Some(&Mark::Hidden) {
+            self.hide_bare(written);
         }
     }
 
@@ -79,7 +77,7 @@ impl<'a> Marks<'a> {
             self.runs().flat_map(|(mark, part)| match mark {
                 Mark::Shown => ["", part, ""],
                 Mark::Hidden => ["", MASK, ""],
-                Mark::HiddenNumber => ["\"", MASK, "\""],
+                Mark::HiddenBare => ["\"", MASK, "\""],
             })
         };
         // Masks can make a text six times as long, which leaves no room to grow by doubling.
@@ -99,4 +97,14 @@ impl<'a> Marks<'a> {
         }
         starred
     }
+}
+
+/// What is between a string's quotes, in any language. Text with none is returned whole.
+pub fn unquoted(written: &str) -> &str {
+    // Python has up to two letters before its quotes.
+    let letters = written.bytes().take(2).take_while(|byte| b"rbuRBU".contains(byte)).count();
+    let mut quotes = ["\"\"\"", "'''", "\\\"", "\"", "'", "`"].into_iter();
+    let inside =
+        quotes.find_map(|quote| written[letters..].strip_prefix(quote)?.strip_suffix(quote));
+    inside.unwrap_or(written)
 }

@@ -1,5 +1,7 @@
+use std::collections::HashSet;
+
 use super::invalid_oauth::located_keys;
-use crate::config::model::{Document, Report, Rule, Secret, Target, Via, is_secret_name};
+use crate::config::model::{Document, Report, Rule, Secret, Target, Via, child, is_credential};
 
 pub const RULE: Rule = Rule {
     code: "inline-secret",
@@ -26,9 +28,22 @@ pub fn check(document: &Document, report: &mut Report) {
         .iter()
         .enumerate()
         .map(|(index, client)| (format!("/clients/{index}/token"), client.token.as_ref()));
+    let public: HashSet<_> =
+        relay.public_headers.iter().map(|it| it.to_ascii_lowercase()).collect();
+    let is_flagged = |name: &str, value: &Secret| {
+        let is_public = public.contains(&name.to_ascii_lowercase());
+        is_credential(name, if is_public { "" } else { value.head() })
+    };
+    let headers = relay.located_upstreams().flat_map(|(path, upstream)| {
+        // A project's id looks like a key, so only the name counts here.
+        let credentials = upstream.headers.iter().filter(|(name, _)| is_credential(name, ""));
+        credentials.map(move |(name, value)| (child(&child(&path, "headers"), name), Some(value)))
+    });
     let servers = document.entries.iter().flat_map(|entry| {
-        let credentials =
-            entry.server.secrets().filter(|((field, key), _)| is_secret_name(key.unwrap_or(field)));
+        // A URL has a rule of its own.
+        let credentials = entry.server.secrets().filter(|((field, key), value)| {
+            *field != "server_url" && is_flagged(key.unwrap_or(field), value)
+        });
         credentials.map(|(place, secret)| (entry.at_place(place), Some(secret)))
     });
     let of_clients = document.entries.iter().filter_map(|entry| {
@@ -37,6 +52,7 @@ pub fn check(document: &Document, report: &mut Report) {
     let keys =
         relay.encryption_key.iter().flat_map(located_keys).map(|(path, key)| (path, Some(key)));
     for (path, _) in key
+        .chain(headers)
         .chain(clients)
         .chain(servers)
         .chain(of_clients)

@@ -1,6 +1,5 @@
 use crate::config::model::{
-    Document, Entry, Report, Rule, Target, Via, child, is_constant_name, is_variable_name,
-    looks_like_key,
+    Document, Entry, Report, Rule, Target, Via, child, is_sound_variable, looks_like_key,
 };
 
 pub const RULE: Rule = Rule {
@@ -19,7 +18,8 @@ pub const RULE: Rule = Rule {
 pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
     for (place, secret) in entry.server.secrets() {
         // In code, a reference has no name where the value is computed.
-        let Some(name) = secret.variable().filter(|name| !name.is_empty() && !is_sound(name))
+        let Some(name) =
+            secret.variable().filter(|name| !name.is_empty() && !is_sound_variable(name))
         else {
             continue;
         };
@@ -31,10 +31,4 @@ pub fn check(entry: &Entry, _: &Document, report: &mut Report) {
         };
         report.warning(&RULE, &child(&entry.at_place(place), "env"), message);
     }
-}
-
-/// Whether it can be written into code as a name, and is not a secret itself.
-pub fn is_sound(name: &str) -> bool {
-    let is_in_words = is_constant_name(name) && name.contains('_');
-    is_variable_name(name) && (is_in_words || !looks_like_key(name))
 }

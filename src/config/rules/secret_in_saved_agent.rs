@@ -1,6 +1,4 @@
-use crate::config::model::{
-    Document, Entry, Report, Rule, Secret, Target, Via, is_secret_name, looks_like_key,
-};
+use crate::config::model::{Document, Entry, Report, Rule, Secret, Target, Via, is_credential};
 
 pub const RULE: Rule = Rule {
     code: "secret-in-saved-agent",
@@ -43,5 +41,5 @@ pub fn check(entry: &Entry, document: &Document, report: &mut Report) {
 }
 
 pub fn holds_secret(header: &str, value: &Secret) -> bool {
-    is_secret_name(header) || value.has_bearer() || value.literal().is_none_or(looks_like_key)
+    value.literal().is_none_or(|text| is_credential(header, text))
 }

@@ -1,127 +1,140 @@
-//! Stars out a file's secrets, for showing its lines.
+//! Masks the secrets of a file in any language, for showing its lines or keeping it.
 //!
-//! `redact` goes by nearby words in what is not JSON. Inside a config, the keys say more.
+//! Its objects and lists go by their keys. The rest is text with no keys to go by, but for the names
+//! and signs of code, which hold no data.
 
-use super::config::Place;
+use std::collections::HashSet;
+
 use super::file::File;
-use super::find::Search;
-use super::languages;
+use super::languages::{self, Datum};
 use super::literal::{Kind, Literal};
-use crate::config::model::{BEARER, looks_like_key, may_be_secret_header, squash};
-use crate::config::read::{Language, Span, Utf16Offsets};
-use crate::config::redact;
+use crate::config::read::{Language, Span};
+use crate::config::redact::{
+    self, Fields, Marks, hide_in_prose, hide_in_text, is_plain_name, is_scheme, marks_server,
+    unquoted,
+};
 
-/// The settings whose values are no secret, squashed.
-const PUBLIC: [&str; 16] = [
-    "type",
-    "name",
-    "serverlabel",
-    "mcpservername",
-    "serverdescription",
-    "connectorid",
-    "allowedtools",
-    "requireapproval",
-    "deferloading",
-    "allowedcallers",
-    "required",
-    "connectionorigin",
-    "defaultconfig",
-    "configs",
-    "target",
-    "routes",
-];
-
-/// Keeps every UTF-16 offset.
+/// Stars out the secrets, and keeps every UTF-16 offset.
 pub fn conceal(text: &str, file: &File) -> String {
-    let (by_words, language) = (redact::conceal(text), file.language(text));
-    let roots =
-        (language != Language::Json).then(|| languages::parse(text, language).ok()).flatten();
-    let Some(roots) = roots else { return by_words };
-    let mut shown =
-        Shown { text, offsets: Utf16Offsets::new(text), units: by_words.encode_utf16().collect() };
-    for config in (Search { text, stated: None, is_unchosen: false }).configs(roots) {
-        shown.visit(&config.literal, Place::top(&config));
-    }
-    String::from_utf16_lossy(&shown.units)
+    find_secrets(text, file.language(text)).starred()
 }
 
-struct Shown<'a> {
-    text: &'a str,
-    offsets: Utf16Offsets<'a>,
-    units: Vec<u16>,
+/// Masks the secrets, but keeps each line that `public` has too: such a line gives nothing away.
+pub fn redact(text: &str, public: &str) -> String {
+    let public: HashSet<_> = public.lines().map(str::trim).collect();
+    let mut marks = find_secrets(text, Language::guess(text));
+    text.lines().filter(|line| public.contains(line.trim())).for_each(|line| marks.show(line));
+    marks.masked()
 }
 
-impl Shown<'_> {
-    fn visit(&mut self, literal: &Literal, place: Place) {
-        for (name, field) in literal.object().into_iter().flat_map(|object| &object.fields) {
-            if !looks_like_key(name) && !name.contains([' ', ':']) {
-                self.show(&field.key, str::to_owned);
-            }
-        }
-        for (key, member) in literal.keyed_members() {
-            let (own, name) = (place.of_member(key, member), squash(key.unwrap_or_default()));
-            let is_address = name.ends_with("url") || name.ends_with("uri");
-            let is_in_map =
-                own.takes_reference && !is_address && may_be_secret_header(key.unwrap_or_default());
-            match &member.kind {
-                _ if is_in_map && member.object().is_none() => self.star(member),
-                _ if place.is_setting && PUBLIC.contains(&name.as_str()) => {
-                    self.show(&member.span, str::to_owned)
-                }
-                Kind::Scalar(_) if is_address => self.show(&member.span, redact::conceal),
-                Kind::List(_) | Kind::Unknown
-                    if place.is_setting && ["headers", "env", "auth"].contains(&name.as_str()) =>
-                {
-                    self.star(member)
-                }
-                _ => self.visit(member, own),
-            }
-        }
-    }
-
-    fn show(&mut self, span: &Span, rewrite: impl Fn(&str) -> String) {
-        let (range, written) =
-            (self.offsets.range(span), self.text.get(span.clone()).unwrap_or_default());
-        let slots = self.units.get_mut(range.start..range.end).unwrap_or_default();
-        slots.iter_mut().zip(rewrite(written).encode_utf16()).for_each(|(slot, unit)| *slot = unit);
-    }
-
-    fn star(&mut self, secret: &Literal) {
-        match &secret.kind {
-            Kind::Filled(reference)
-                if !reference.env.is_empty()
-                    && reference.suffix.is_empty()
-                    && BEARER.starts_with(&reference.prefix) =>
-            {
-                self.show(&secret.span, str::to_owned);
-            }
-            Kind::Scalar(_) => self.show(&secret.span, |written| starred(written, true)),
-            _ => self.show(&secret.span, |written| starred(written, false)),
-        }
-    }
-}
-
-/// Stars out all that is between the first quote and the last, or all of a scalar that has none.
-fn starred(written: &str, is_scalar: bool) -> String {
-    const QUOTES: [char; 3] = ['"', '\'', '`'];
-    let inside = match written.find(QUOTES).zip(written.rfind(QUOTES)) {
-        Some((first, last))
-            if first < last && (!is_scalar || first <= 2 && last + 1 == written.len()) =>
-        {
-            first + 1..last
-        }
-        _ if is_scalar => 0..written.len(),
-        _ => 0..0,
+fn find_secrets(text: &str, language: Language) -> Marks<'_> {
+    let roots = (language != Language::Json)
+        .then(|| languages::parse(text, language).ok().map(|parsed| parsed.roots));
+    let Some(roots) = roots.flatten().filter(|roots| !roots.is_empty()) else {
+        return redact::find_secrets(text);
     };
-    let start =
-        inside.start + if written[inside.clone()].starts_with(BEARER) { BEARER.len() } else { 0 };
-    let characters = written.char_indices().flat_map(|(at, character)| {
-        let is_kept = !(start..inside.end).contains(&at) || character.is_whitespace();
-        if is_kept {
-            std::iter::repeat_n(character, 1)
-        } else {
-            std::iter::repeat_n('*', character.len_utf16())
+    let mut reader = Reader {
+        text,
+        fields: Fields::default(),
+        marks: Marks::new(text),
+        is_read: vec![false; text.len()],
+        keys: HashSet::new(),
+    };
+    roots.iter().for_each(|root| reader.visit(&root.literal));
+    match languages::data_in_code(text, language) {
+        Some(data) => reader.hide_in_code(data),
+        None => reader.hide_unread(language),
+    }
+    reader.marks
+}
+
+struct Reader<'a, 'l> {
+    text: &'a str,
+    fields: Fields,
+    marks: Marks<'a>,
+    /// For each byte, whether it is of a key or a value that `fields` has judged.
+    is_read: Vec<bool>,
+    keys: HashSet<&'l str>,
+}
+
+impl<'a, 'l> Reader<'a, 'l> {
+    fn visit(&mut self, literal: &'l Literal) {
+        match &literal.kind {
+            Kind::Object(object) => {
+                let is_server = literal.keys().any(marks_server);
+                self.fields.open(if is_server {
+                    redact::Kind::Server
+                } else {
+                    redact::Kind::Object
+                });
+                for (name, field) in &object.fields {
+                    let written = self.read(&field.key);
+                    self.keys.insert(name);
+                    self.fields.key(written, name, &mut self.marks);
+                    self.visit(&field.value);
+                }
+                self.fields.close();
+            }
+            Kind::List(items) => {
+                self.fields.open(redact::Kind::List);
+                items.iter().for_each(|item| self.visit(item));
+                self.fields.close();
+            }
+            Kind::Scalar(value) => {
+                let written = self.read(&literal.span);
+                match value.as_str() {
+                    Some(text) => self.fields.text(written, text, &mut self.marks),
+                    None if value.is_number() => self.fields.number(written, &mut self.marks),
+                    None => self.fields.skip(),
+                }
+            }
+            Kind::Filled(_) | Kind::Unknown => self.fields.skip(),
         }
-    });
-    characters.collect()
+    }
+
+    fn read(&mut self, span: &Span) -> &'a str {
+        self.is_read.get_mut(span.clone()).unwrap_or_default().fill(true);
+        self.text.get(span.clone()).unwrap_or_default()
+    }
+
+    fn hide_in_code(&mut self, data: Vec<(Datum, Span)>) {
+        const MOST_DIGITS: usize = 3;
+        const LOOKUPS: [&str; 5] = ["environ[", "environ.get(", "getenv(", "env[", "env.get("];
+        // A key whose quotes were forgotten still parses, as a name.
+        hide_in_prose(self.text, &mut self.marks);
+        for (datum, span) in data {
+            let (before, written) = (self.text.get(..span.start), self.text.get(span.clone()));
+            let (before, written) = before.zip(written).unwrap_or_default();
+            let text = if datum == Datum::Quoted { unquoted(written) } else { written };
+            let is_variable =
+                LOOKUPS.iter().any(|call| before.ends_with(call)) && is_plain_name(text);
+            match datum {
+                Datum::Comment => hide_in_text(text, &|_| false, &mut self.marks),
+                _ if self.is_read.get(span.start) == Some(&true) => {}
+                Datum::Number if text.len() > MOST_DIGITS => self.marks.hide_bare(text),
+                Datum::Quoted | Datum::Text if !is_variable && !is_scheme(text) => {
+                    hide_in_text(text, &|_| false, &mut self.marks)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn hide_unread(&mut self, language: Language) {
+        // TOML repeats keys in its tables' headers, and YAML names its anchors.
+        let is_known = |word: &str| match language {
+            Language::Toml => word.split('.').all(|key| key.is_empty() || self.keys.contains(key)),
+            Language::Yaml => word.strip_prefix(['&', '*']).is_some_and(|anchor| {
+                anchor.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'))
+            }),
+            _ => false,
+        };
+        let mut start = 0;
+        for run in self.is_read.chunk_by(PartialEq::eq) {
+            if let Some(unread) = self.text.get(start..start + run.len()).filter(|_| !run[0]) {
+                hide_in_text(unread, &is_known, &mut self.marks);
+            }
+            start += run.len();
+        }
+    }
 }

@@ -25,7 +25,7 @@ mod silence;
 mod unknowns;
 
 pub use check::{check, fix};
-pub use conceal::conceal;
+pub use conceal::{conceal, redact};
 pub(super) use convert::with_config;
 pub use convert::{convert, read_servers};
 pub use file::File;

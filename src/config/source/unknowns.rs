@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::config::{Config, Form, Place};
 use super::literal::{Kind, Literal, Object, Style};
 use super::request::RESTRICTING;
-use crate::config::model::{EnvReference, Report, TakenNames, child, quoted, variable_name};
+use crate::config::model::{EnvReference, Report, TakenNames, child, new_variable};
 use crate::config::read::rules::{cannot_convert, setting_changed, setting_lost};
 use crate::config::read::{LISTS, Span};
 
@@ -34,7 +34,7 @@ pub fn resolve(config: &Config, report: &mut Report) -> Literal {
     let spot = Spot {
         path: String::new(),
         key: "tools",
-        label: "mcp".into(),
+        label: String::new(),
         place: Place::top(config),
         may_restrict: false,
     };
@@ -124,10 +124,9 @@ impl Resolver<'_> {
     }
 
     fn name(&mut self, spot: &Spot) -> String {
-        let base =
-            variable_name(&format!("{}_{}", spot.label, spot.key.trim_start_matches("server_")));
+        let base = new_variable(&spot.label, spot.key.trim_start_matches("server_"));
         let name = self.names.claim(base);
-        let message = format!("What the code fills in here is now read from {}.", quoted(&name));
+        let message = format!("What the code fills in here is now read from `{name}`.");
         self.report.warning(&setting_changed::RULE, &spot.path, message);
         name
     }

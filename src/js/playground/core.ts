@@ -76,6 +76,11 @@ export function variablesOf(body: object, target: Target | "relay"): Variable[] 
   return parsing(() => core.variablesOf(json(body), json(target)));
 }
 
+/** Text in any language with its secrets masked. A line that `safe` has too is kept. */
+export function redactDraft(text: string, safe: string): string {
+  return parsing(() => core.redactDraft(text, safe));
+}
+
 /** Throws a `TypeError` that says why, if the text is no capture. */
 export function readCapture(text: string): Capture {
   return parsing(() => core.readCapture(text));

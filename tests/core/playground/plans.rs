@@ -115,7 +115,7 @@ fn a_masked_restriction_stops_the_run_and_a_masked_credential_does_not() {
     pinned["pinned_arguments"] = json!([{ "server_label": "a", "argument": "options",
         "value": { "headers": { "stage": "[redacted]" } } }]);
     let wrapped = json!({ "mcpServers": { "a": { "command": "npx",
-        "args": ["mcp-remote", URL, "--ignore-tool", "deleteS3Bucket"] } } });
+        "args": ["mcp-remote", URL, "--ignore-tool", "deleteEc2InstanceV2"] } } });
     let nested = json!({ "mcpServers": { "token": { "transport": { "url": URL },
         "disabledTools": ["[redacted]"] } } });
     let [pinned, wrapped, nested] = [pinned, wrapped, nested].map(|config| config.to_string());

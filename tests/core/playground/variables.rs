@@ -8,7 +8,7 @@ fn listed(body: &Value, target: Target) -> Vec<String> {
 }
 
 fn of_entry(fields: Value) -> Vec<String> {
-    let url = "https://crm.example.com/Team/mcp?read_only=true&workspace=acme";
+    let url = "https://crm.example.com/team/mcp?read_only=true";
     let mut entry = json!({ "type": "mcp", "server_label": "crm", "server_url": url });
     entry.as_object_mut().unwrap().extend(fields.as_object().cloned().unwrap());
     listed(
@@ -19,28 +19,35 @@ fn of_entry(fields: Value) -> Vec<String> {
 
 #[test]
 fn plain_values_stay() {
-    assert_eq!(of_entry(json!({ "headers": { "X-Tenant": "acme", "X-Debug": "1" } })), [""; 0]);
+    assert_eq!(of_entry(json!({ "headers": { "Accept": "text/plain", "X-Debug": "1" } })), [""; 0]);
 }
 
 #[test]
 fn each_secret_gets_a_variable_that_says_what_it_holds() {
     let cases = [
-        (json!({ "authorization": "s3cret" }), "CRM_TOKEN: the token of `crm`"),
+        (json!({ "authorization": "s3cret" }), "MCP_CRM__TOKEN: the token of `crm`"),
+        (
+            json!({ "headers": { "X-Team": "acme" } }),
+            "MCP_CRM__X_TEAM: the header `X-Team` of `crm`",
+        ),
         (json!({ "authorization": "$OWN" }), "OWN: the token of `crm`"),
         (json!({ "authorization": { "env": "OWN" } }), "OWN: the token of `crm`"),
         (
             json!({ "authorization": { "env": "ghp_a1b2c3d4e5f6g7" } }),
-            "CRM_TOKEN: the token of `crm`",
+            "MCP_CRM__TOKEN: the token of `crm`",
         ),
-        (json!({ "authorization": { "env": "a;b" } }), "CRM_TOKEN: the token of `crm`"),
-        (json!({ "server_url": "https://a.example/mcp?key=s3cret" }), "CRM_URL: the URL of `crm`"),
+        (json!({ "authorization": { "env": "a;b" } }), "MCP_CRM__TOKEN: the token of `crm`"),
+        (
+            json!({ "server_url": "https://a.example/mcp?key=s3cret" }),
+            "MCP_CRM__URL: the URL of `crm`",
+        ),
         (
             json!({ "headers": { "Authorization": "Bearer s3cret" } }),
-            "Bearer CRM_TOKEN: the token of `crm`, without `Bearer`",
+            "Bearer MCP_CRM__TOKEN: the token of `crm`, without `Bearer`",
         ),
         (
             json!({ "headers": { "X-Api-Key": "s3cret" } }),
-            "CRM_X_API_KEY: the header `X-Api-Key` of `crm`",
+            "MCP_CRM__X_API_KEY: the header `X-Api-Key` of `crm`",
         ),
     ];
     for (fields, variable) in cases {
@@ -51,8 +58,8 @@ fn each_secret_gets_a_variable_that_says_what_it_holds() {
 #[test]
 fn a_new_name_is_never_one_that_the_config_uses() {
     let fields =
-        json!({ "authorization": "s3cret", "headers": { "X-Key": { "env": "CRM_TOKEN" } } });
-    assert!(of_entry(fields)[0].starts_with("CRM_TOKEN_1:"));
+        json!({ "authorization": "s3cret", "headers": { "X-Key": { "env": "MCP_CRM__TOKEN" } } });
+    assert!(of_entry(fields)[0].starts_with("MCP_CRM__TOKEN_2:"));
 }
 
 #[test]

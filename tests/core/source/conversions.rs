@@ -31,11 +31,11 @@ fn each_languages_variables_become_references() {
 
 #[test]
 fn an_unknown_secret_gets_a_name_of_its_own_and_an_unknown_prompt_is_left_out() {
-    let text = "c.responses.create(model='m', input=ask(), tools=[search, {SOUND, 'authorization': token, 'headers': {'A': os.environ['CRM_AUTHORIZATION']}}])";
+    let text = "c.responses.create(model='m', input=ask(), tools=[search, {SOUND, 'authorization': token, 'headers': {'A': os.environ['MCP_CRM__AUTHORIZATION']}}])";
     let body = converted("a.py", text).unwrap();
     assert_eq!(body.as_object().unwrap().keys().collect::<Vec<_>>(), ["model", "tools"]);
     let [tool] = &body["tools"].as_array().unwrap()[..] else { panic!("{body}") };
-    assert!(tool["authorization"]["env"].as_str().unwrap().starts_with("CRM_AUTHORIZATION_"));
+    assert!(tool["authorization"]["env"].as_str().unwrap().starts_with("MCP_CRM__AUTHORIZATION_"));
 }
 
 #[test]

@@ -19,7 +19,7 @@ const FOR_RELAY = { json: "JSON", typescript: "A ready worker", yaml: "YAML", to
 
 interface Props {
   config: ProbedConfig;
-  onAdopt(config: Config): void;
+  onAdopt(config: Config, isSnippet: boolean): void;
 }
 
 /** A string says why not: TOML has no place for a null in a list. */
@@ -66,7 +66,7 @@ export function ConvertPanel({ config, onAdopt }: Props): JSX.Element {
             <CopyButton text={shown.text} />
             <button
               type="button"
-              onClick={() => onAdopt({ text: writeData?.(body) ?? shown.text, target: to })}
+              onClick={() => onAdopt({ text: writeData?.(body) ?? shown.text, target: to }, !writeData)}
             >
               Edit this
             </button>

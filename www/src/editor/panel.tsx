@@ -66,7 +66,7 @@ function Notice({ draft }: { draft: Draft }): JSX.Element {
   const canRestore = draft.replaced.length > 0;
   const remarks = [
     draft.problem,
-    draft.isMasked && "What looked like a secret was not kept over the reload, and reads “[redacted]”.",
+    draft.isMasked && "What could be a secret was not kept over the reload, and reads “[redacted]”.",
     canRestore && "This took the place of your earlier config.",
   ].filter(Boolean);
   return (

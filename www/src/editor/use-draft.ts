@@ -1,14 +1,12 @@
 // The text in the editor, where it came from, and the work that it has replaced.
 
-import { redact } from "mcpwire";
 import { check } from "mcpwire/source";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { languageOf } from "#dist/playground/core.js";
+import { languageOf, redactDraft } from "#dist/playground/core.js";
 import type { Setup } from "#dist/playground/protocol.js";
 import { type Config, isDesktopFile } from "../common/config.ts";
 import { keep, kept } from "../common/kept.ts";
 import { takeSharedConfig } from "../share/link.ts";
-import { shareable } from "../share/shareable.ts";
 import { FIRST_EXAMPLE } from "./examples.ts";
 
 const MOST_REPLACED = 20;
@@ -22,6 +20,8 @@ interface Work extends Config {
   allowed: string[];
   /** Whether its secrets were taken out so that it could be kept over a reload. */
   isMasked?: boolean;
+  /** Text that holds no secret of the user's: that of an example, a link or a snippet. */
+  safe?: string;
 }
 
 interface State {
@@ -38,7 +38,7 @@ export interface Draft extends Work, Omit<State, "work"> {
   file?: Config & { name: string };
   edit(changes: Partial<Config>): void;
   open(config: Config, source: "example" | "file"): void;
-  convertTo(config: Config): void;
+  convertTo(config: Config, isSnippet?: boolean): void;
   allow(hosts: string[]): void;
   restore(): void;
   dismiss(): void;
@@ -52,6 +52,7 @@ function fresh({ text, target }: Config, source: Work["source"]): Work {
     source,
     isEdited: false,
     allowed: [],
+    safe: source === "file" ? "" : text,
   };
 }
 
@@ -66,29 +67,19 @@ function withLink(state: State): State {
   return { ...state, problem: shared };
 }
 
-/** Such as `Bearer `. */
-const SCHEME = String.raw`[\w-]{1,20} `;
-
-/** How code reads a variable, after a scheme or none. `redact` would take it for the secret itself. */
-const LOOKUPS = [
-  String.raw`f"(?:${SCHEME})?\{os\.environ\['\w+'\]\}"`,
-  String.raw`(?:"${SCHEME}" \+ )?(?:os\.environ\["\w+"\]|os\.(?:getenv|environ\.get)\("\w+"\))`,
-  String.raw`\`(?:${SCHEME})?\$\{process\.env\.\w+\}\`|process\.env\.\w+`,
-  String.raw`"(?:${SCHEME})?'"\$\w+"'"|\$\(escape "\$\w+"\)`,
-].map((pattern) => new RegExp(pattern, "g"));
-
-/** Browsers write a tab's storage to disk. Code that masks would break is kept as its config, in JSON. */
-function withoutSecrets(work: Work): Work {
-  const plain = LOOKUPS.reduce((text, lookup) => text.replace(lookup, '"${NAME}"'), work.text);
-  if ((!work.isEdited && work.source !== "file") || redact(plain) === plain) return work;
-  return { ...work, text: shareable({ ...work, listings: {} }).text ?? redact(work.text), isMasked: true };
+/** Browsers write a tab's storage to disk. A line that is `stored` there already gives nothing more away. */
+function withoutSecrets(work: Work, stored: string): Work {
+  const text = redactDraft(work.text, `${work.safe ?? ""}\n${stored}`);
+  return text === work.text ? work : { ...work, text, isMasked: true };
 }
 
 /** False if a reload would lose something. */
 function save({ work, replaced }: State): boolean {
   try {
     const all = [work, ...replaced];
-    const masked = all.map(withoutSecrets);
+    // A slip that stops the text from parsing then masks only the lines that are new.
+    const stored = kept<Work[]>("draft")?.[0]?.text ?? "";
+    const masked = all.map((each) => withoutSecrets(each, stored));
     const isWhole = all.every((each, index) => !each.isEdited || each === masked[index]);
     return keep("draft", masked) && isWhole;
   } catch {
@@ -140,8 +131,10 @@ export function useDraft(opened: Setup["file"]): Draft {
         };
       }),
     open: (config, source) => setState((before) => replacing(before, fresh(config, source))),
-    convertTo: (config) =>
-      setState((before) => replacing(before, { ...before.work, ...config, isEdited: true }, true)),
+    convertTo: (config, isSnippet) => {
+      const changes = { ...config, isEdited: true, safe: isSnippet ? config.text : "" };
+      setState((before) => replacing(before, { ...before.work, ...changes }, true));
+    },
     allow: (hosts) => change(({ allowed }) => ({ allowed: [...allowed, ...hosts] })),
     restore: () =>
       setState(({ replaced: [last, ...replaced], ...before }) =>

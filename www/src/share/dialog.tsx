@@ -19,8 +19,8 @@ export function ShareDialog({ config, onClose }: { config: ProbedConfig; onClose
       ) : (
         <>
           <p class="quiet">
-            The link holds the config below, with its credentials masked and its prompts as written. Nothing
-            is uploaded.
+            The link holds the config below, with its credentials and comments masked. Its prompts and rules
+            are not, so read it first. Nothing is uploaded.
             {language !== "json" &&
               ` The ${LANGUAGES[language]} around it stays out, as it may hold other secrets.`}
           </p>

@@ -111,7 +111,8 @@ pub fn read(
 
     let mut secrets = |map: IndexMap<String, String>, field: &str| {
         let secrets = map.into_iter().map(|(key, text)| {
-            let secret = with_reference(&text, &child(&child(path, field), &key), origins, report);
+            let secret =
+                with_reference(&text, name, &child(&child(path, field), &key), origins, report);
             (key, secret)
         });
         Some(secrets.collect::<IndexMap<_, _>>()).filter(|secrets| !secrets.is_empty())
@@ -126,7 +127,8 @@ pub fn read(
             .filter(|text| !text.is_empty()),
         headers: secrets(headers, "headers"),
         env: secrets(env, "env"),
-        server_url: url.map(|url| with_reference(&url, &child(path, url_key), origins, report)),
+        server_url: url
+            .map(|url| with_reference(&url, name, &child(path, url_key), origins, report)),
         allowed_tools: narrowing.allowed.map(|names| AllowedTools::Names(Vec::from_iter(names))),
         args: Some(words.collect::<Vec<_>>()).filter(|args| !args.is_empty()),
         cwd: take_texts(&mut fields, &["cwd"]).pop().filter(|_| program.is_some()),
@@ -135,7 +137,7 @@ pub fn read(
     };
     let login_key = if value["auth"].is_null() { "oauth" } else { "auth" };
     let desktop_oauth = oauth::read(&value[login_key], &value["scopes"], |key, text| {
-        with_reference(text, &child(&child(path, login_key), key), origins, report)
+        with_reference(text, name, &child(&child(path, login_key), key), origins, report)
     });
     Some(Entry {
         desktop_oauth,

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::config::model::{
     EnvReference, Limit, Report, Secret, is_constant_name, is_variable_name, is_word_character,
-    quoted, variable_name,
+    new_variable, quoted,
 };
 use crate::config::read::rules::{cannot_convert, setting_changed, setting_lost};
 
@@ -21,6 +21,7 @@ pub struct Origins(HashMap<String, String>);
 /// Turns text with one variable in it into a reference. Any other stays text, which a rule flags.
 pub fn with_reference(
     text: &str,
+    label: &str,
     path: &str,
     origins: &mut Origins,
     report: &mut Report,
@@ -34,7 +35,7 @@ pub fn with_reference(
         ["input:", "inputs.", "user_config."].iter().find_map(|mark| name.strip_prefix(mark));
     let env = match asked.filter(|id| !id.is_empty()) {
         Some(id) => {
-            let env = variable_name(id);
+            let env = new_variable(label, id);
             let message =
                 format!("The client prompts for this value. It is now read from `{env}`.");
             report.info(&setting_changed::RULE, path, message);
@@ -61,6 +62,11 @@ pub fn with_reference(
 
 pub fn has_variable(text: &str) -> bool {
     find(text).is_some()
+}
+
+/// What names the first variable in a text.
+pub fn first_variable(text: &str) -> Option<&str> {
+    find(text).map(|(_, name, _)| name)
 }
 
 /// The text before the first variable, what names it, and the text after it.

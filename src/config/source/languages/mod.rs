@@ -1,6 +1,7 @@
 //! Each language's file, as the literals that stand in it.
 
 mod code;
+mod data;
 mod flow;
 mod json;
 mod parsed;
@@ -17,6 +18,7 @@ mod typescript_flow;
 mod typescript_nodes;
 mod yaml;
 
+pub use self::data::{Datum, data_in_code};
 pub use self::parsed::{Aliased, Parsed};
 use self::root::unparsable;
 pub use self::root::{Reach, Role, Root};

@@ -1,0 +1,106 @@
+//! What each key of a config holds. A key that is not listed may hold a secret.
+
+use super::plain::{Words, list};
+use crate::config::model::{closest, is_secret_name, squash};
+
+/// What the strings under a key are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Secret, unless the key's name and the value both clear it.
+    Unknown,
+    Secret,
+    /// Headers or variables.
+    Secrets,
+    Url,
+    Command,
+    Arguments,
+    /// The `env` of a reference.
+    Variable,
+    /// The `prefix` of a secret's reference.
+    Scheme,
+    /// A name or a description. The keys of an object here speak for themselves.
+    Public,
+    /// A prompt or a rule, which is public but for what is named as a credential.
+    Content,
+    /// A JSON Schema or a tool's definition, where `token` is only the name of a property.
+    Schema,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Scalar,
+    List,
+    Object,
+    /// An object with a key that [`marks_server`].
+    Server,
+}
+
+// Keys are listed without their `_` and `-`.
+static PUBLIC: Words = Words::new(|| {
+    list(
+        "$schema type id name label description displayname serverlabel servername mcpservername \
+         serverdescription connectorid tunnelid credentialid vaultids allowedcallers toolnames \
+         connectionorigin cwd envvars envkeys bearertokenenvvar transport authtype autoapprove \
+         alwaysallow allowed excluded exclude target routes model models origins allow alloweddomains \
+         from publicheaders apikeyheader tool argument access scope scopes grant clientid user \
+         previousresponseid conversation agentid promptcachekey safetyidentifier secretname \
+         servicetier truncation include stop stopsequences betas voice modalities \
+         outputmodalities vectorstoreids fileids imageurl",
+    )
+});
+static CONTENT: Words = Words::new(|| {
+    list(
+        "input messages instructions system systeminstruction prompt metadata text reasoning \
+         thinking cachecontrol generationconfig outputconfig userlocation filters toolchoice \
+         allowedtools requireapproval defaultconfig callrules fallbacks limits budget permission \
+         permissions toolpermissions",
+    )
+});
+static SCHEMAS: Words = Words::new(|| list("parameters inputschema schema lock configs"));
+
+/// The keys that are most often misspelt, which must not change what is shown of their values.
+const LONG_KEYS: [&str; 5] =
+    ["headers", "serverurl", "serverlabel", "allowedtools", "requireapproval"];
+
+pub fn is_public_key(key: &str) -> bool {
+    let key = squash(key);
+    PUBLIC.has(&key) || CONTENT.has(&key)
+}
+
+/// People choose their servers' names, so the key of such an object says nothing of it.
+pub fn marks_server(key: &str) -> bool {
+    matches!(key, "url" | "uri" | "serverUrl" | "httpUrl" | "command" | "cmd" | "transport")
+}
+
+/// The role of a key's value, in an object whose own role and kind are given.
+pub fn role_of(key: &str, kind: Kind, (outer, outer_kind): (Role, Kind)) -> Role {
+    let squashed = squash(key);
+    let name = closest(&squashed, LONG_KEYS).unwrap_or(&squashed);
+    let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+    let is_scalar = kind == Kind::Scalar;
+    match (outer, name) {
+        (Role::Schema, _) => Role::Schema,
+        (Role::Secrets, _) => Role::Secret,
+        (Role::Content, "env") if is_scalar => Role::Content,
+        (_, "env") if is_scalar => Role::Variable,
+        (Role::Secret, "prefix") => Role::Scheme,
+        (Role::Secret, _) => Role::Secret,
+        (Role::Url, "prefix" | "suffix") => Role::Url,
+        _ if PUBLIC.has(name) && outer != Role::Content => Role::Public,
+        _ if PUBLIC.has(name) => Role::Content,
+        _ if ends_with(&["headers"]) || name == "env" => Role::Secrets,
+        (_, "environment" | "envs") if outer_kind == Kind::Server => Role::Secrets,
+        _ if kind == Kind::Server && outer != Role::Content => Role::Unknown,
+        _ if ends_with(&["url", "uri", "endpoint", "issuer"]) => {
+            if is_scalar || outer != Role::Content { Role::Url } else { Role::Content }
+        }
+        (_, "oauth") if !is_scalar => Role::Unknown,
+        _ if is_secret_name(key) && !name.contains("tokens") => Role::Secret,
+        _ if SCHEMAS.has(name) && !is_scalar => Role::Schema,
+        _ if CONTENT.has(name) || outer == Role::Content => Role::Content,
+        (_, "command" | "cmd") => Role::Command,
+        (_, "args") => Role::Arguments,
+        _ if kind == Kind::List && ends_with(&["tools", "servers"]) => Role::Public,
+        _ => Role::Unknown,
+    }
+}
