@@ -187,3 +187,21 @@ fn the_stored_schemas_are_those_of_the_types() {
     let stored = include_str!("../../src/config/read/schemas.json");
     assert!(stored == mcpwire::config::schema::stored(), "They are stale. Run `npm run docs`.");
 }
+
+#[test]
+fn what_may_be_a_managed_agent_still_asks() {
+    let toolset = json!({ "type": "mcp_toolset", "mcp_server_name": "crm" });
+    let mut either = json!({ "mcp_servers": [{ "type": "url", "name": "crm", "url": URL }], "tools": [toolset] });
+    let approval = |input: &Value, options: Value| {
+        converted(input, options).body.map(|body| body["tools"][0]["require_approval"].clone())
+    };
+    assert_eq!(approval(&either, json!({ "to": "azure" })), Some(json!("always")));
+    assert_eq!(approval(&either, json!({ "to": "xai" })), None);
+    assert_eq!(approval(&either, json!({ "to": "anthropic" })), Some(Value::Null));
+    assert_eq!(
+        approval(&either, json!({ "from": "anthropic", "to": "azure" })),
+        Some(json!("never"))
+    );
+    either["max_tokens"] = json!(100);
+    assert_eq!(approval(&either, json!({ "to": "azure" })), Some(json!("never")));
+}

@@ -15,13 +15,12 @@ pub struct Origin {
     /// Whether the caller named the source, rather than leaving it to be detected.
     is_stated: bool,
     has_vaults: bool,
-    /// Without a message, Anthropic's two APIs look the same.
+    /// Anthropic's two APIs can look the same, and only one of them asks by default.
     may_be_managed: bool,
 }
 
 impl Origin {
-    pub fn new(from: Option<Target>, is_stated: bool, request: Option<&Value>) -> Self {
-        let request = request.unwrap_or(&Value::Null);
+    pub fn new(from: Option<Target>, is_stated: bool, request: &Value) -> Self {
         let model = request["model"].as_str().or(request["agent"]["model"].as_str());
         Self {
             from,
@@ -29,15 +28,15 @@ impl Origin {
             is_stated,
             may_be_managed: from == Some(Target::Anthropic)
                 && !is_stated
-                && request["messages"].is_null(),
+                && !is_surely_messages(request),
             has_vaults: request["vault_ids"].get(0).is_some(),
         }
     }
 
     pub fn make_explicit(&self, entry: &mut Entry, to: Target, report: &mut Report) {
-        if self.may_be_managed && to.can_ask() {
-            let message = "This is read as a Messages request, whose tools run unasked. If it is a \
-                           Managed Agent, where they ask, convert it `from` that.";
+        if self.may_be_managed {
+            let message = "This may be a Managed Agent, so its tools are taken to ask. If it is for \
+                           Messages, where they run unasked, convert it `from` `anthropic`.";
             report.info(&setting_changed::RULE, &entry.path, message);
         }
         self.state_approval(entry);
@@ -87,7 +86,7 @@ impl Origin {
         let runs_unasked = self.from.is_some_and(|from| {
             // Only the model's name sets a copy apart from OpenAI, and that is too little to stop asking.
             let is_sure = self.is_stated || from.family() != Family::Responses;
-            is_sure && from.profile().unstated_approval == Unstated::Runs
+            is_sure && !self.may_be_managed && from.profile().unstated_approval == Unstated::Runs
         });
         entry.server.require_approval.get_or_insert(if runs_unasked {
             Approval::NEVER
@@ -147,4 +146,12 @@ fn rename(entry: &mut Entry, from: Option<Target>, to: Target, report: &mut Repo
         );
         entry.server.server_label = plain;
     }
+}
+
+/// Whether the input has a field that Managed Agents do not take.
+fn is_surely_messages(request: &Value) -> bool {
+    let items = |key: &str| request[key].as_array().into_iter().flatten();
+    ["messages", "max_tokens"].iter().any(|key| !request[key].is_null())
+        || items("tools").any(|tool| tool["configs"].is_object())
+        || items("mcp_servers").any(|server| !server["authorization_token"].is_null())
 }

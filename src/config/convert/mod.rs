@@ -74,15 +74,16 @@ pub(super) fn rewrite(
 ) -> Option<Output> {
     let to = options.to;
     report.drops_unread = true;
-    let (from, Document { mut entries, request, relay, .. }) =
-        read_any(&value, from, Some(to), report);
+    let (from, Document { mut entries, relay, .. }) = read_any(&value, from, Some(to), report);
     if entries.is_empty() && !report.has_errors() {
         report.error(&cannot_convert::RULE, "", "The input has no MCP servers to convert.");
     }
     logins::carry_over(&mut entries, Some(to), report);
     report.start_output();
 
-    let origin = meaning::Origin::new(from, options.from.is_some(), request);
+    // What stays with Messages means there what it did before.
+    let is_stated = options.from.is_some() || (from == Some(to) && to == Target::Anthropic);
+    let origin = meaning::Origin::new(from, is_stated, &value);
     let may_widen = |label: &str| options.allow_widening.contains(label);
     for (at, label) in
         relay.iter().filter(|_| to != Target::Relay).flat_map(RelayConfig::ruled_servers)

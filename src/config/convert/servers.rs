@@ -54,7 +54,7 @@ pub fn servers_in(
         );
         report.warning(&setting_lost::RULE, &at, message);
     }
-    let origin = Origin::new(target, options.target.is_some(), None);
+    let origin = Origin::new(target, options.target.is_some(), value);
     // Half-read servers would be wider than their author meant.
     let entries = if report.has_errors() { Vec::new() } else { entries };
     let servers = entries.into_iter().map(|mut entry| {
