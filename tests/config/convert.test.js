@@ -161,9 +161,9 @@ test("a relay config holds no secret, and gives each its own variable", () => {
   expect(check(result.body)).toEqual({ ok: true, target: "relay", diagnostics: [] });
   const [first, second] = result.body.servers;
   expect(first).toMatchObject({
-    server_url: { env: "A_B_URL" },
-    authorization: { env: "A_B_TOKEN" },
-    headers: { "X-Key": { env: "A_B_X_KEY" } },
+    server_url: { env: "MCP_A_B__URL" },
+    authorization: { env: "MCP_A_B__TOKEN" },
+    headers: { "X-Key": { env: "MCP_A_B__X_KEY" } },
   });
   expect(second.authorization).not.toEqual(first.authorization);
 });
@@ -183,7 +183,11 @@ describe("desktop clients' files", () => {
       "Cursor",
       { mcpServers: { crm: bearing("${env:CRM_TOKEN}"), off: { url: server_url, disabled: true } } },
     ],
-    ["VS Code", { inputs: [], servers: { crm: { type: "http", ...bearing("${input:crm-token}") } } }],
+    [
+      "VS Code",
+      { inputs: [], servers: { crm: { type: "http", ...bearing("${input:token}") } } },
+      "MCP_CRM__TOKEN",
+    ],
     [
       "Claude Desktop",
       {
@@ -196,8 +200,8 @@ describe("desktop clients' files", () => {
         },
       },
     ],
-  ])("%s", (_, file) => {
-    expect(imported(file).body).toEqual({ tools: [asking({ authorization: { env: "CRM_TOKEN" } })] });
+  ])("%s", (_, file, env = "CRM_TOKEN") => {
+    expect(imported(file).body).toEqual({ tools: [asking({ authorization: { env } })] });
     expect(check(file).diagnostics).toMatchObject([{ code: "desktop-config" }]);
   });
 

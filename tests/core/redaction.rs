@@ -116,7 +116,7 @@ fn what_is_plainly_no_secret_stays_in_a_command() {
 fn an_unknown_key_may_hold_a_secret() {
     assert_hidden([
         r#"{"zork": "«swordfish»", "more": {"list": ["«a»", ["«b»"]], "size": "large", "debug": "on"}}"#,
-        r#"{"mcpServers": {"schema": {"url": "«swordfish»", "zork": "«a»"}, "auth": {"command": "a"}}}"#,
+        r#"{"mcpServers": {"schema": {"url": "«swordfish»", "zork": "«a»"}, "input": {"zork": "«a»"}}}"#,
         r#"{"environment": {"NAME": "«a»", "DEBUG": "true"}, "command": "a", "env": ["«A=b»"]}"#,
         r#"{"headers": {"«ghp_a1b2c3d4e5f6»": "", "A": {"prefix": "«id=a; u=»", "env": "U", "suffix": "«b»"}}}"#,
         r#"{"token": {"env": "«a1b2c3d4e5f6g7»"}, "api_key": "«${KEY:-swordfish}»", "key": "${input:key}"}"#,
@@ -156,6 +156,8 @@ tool = dict(type="mcp", server_label="crm", authorization=os.getenv("T", "«hors
     headers={"A": f"Bearer {token}", "B": """«horse»""", "C": "Key " + os.environ["KEY"]})
 assert zork == "«horse»", rows[0]"#,
         "# «horse»\nbase: &base\n  zork: ‹horse›\ntools:\n  - <<: *base\n    name: crm\n    authorization: Bearer «horse»\n    args: [‹horse›, --port, 80]\n",
+        "{ type: 'mcp', name: 'crm', url: process.env.CRM_URL, zork: f('«horse»') /* «horse» */ }",
+        "type: mcp\nserver_description: | # «horse»\n  Orders\nzork: ‹horse›\n",
         "[mcp_servers.a]\ncommand = 'npx' # «horse»\nargs = ['db', '«horse»']\n[mcp_servers.a.env]\nA = '«horse»'\n",
         r#"curl https://api.openai.com/v1/responses -u «horse» -H "Authorization: Bearer $KEY" \
   -d '{"model": "m", "tools": [{"type": "mcp", "headers": {"A": "«horse»", "B": "'"$B"'"}}]}'"#,

@@ -43,7 +43,9 @@ impl Fields {
 
     pub fn key(&mut self, written: &str, key: &str, marks: &mut Marks) {
         let Some(level) = self.levels.last_mut() else { return };
-        key.clone_into(&mut level.key);
+        // Each item of a list is judged by the list's key, which must not cost more for a longer one.
+        const LONGEST: usize = 128;
+        key[key.ceil_char_boundary(key.len().saturating_sub(LONGEST))..].clone_into(&mut level.key);
         marks.in_string(written, key, |key, marks| match level.role {
             // A token, or a whole "Name: value" line, may have been pasted as a header's name.
             Role::Secrets if !is_plain_name(key) => {
@@ -64,7 +66,7 @@ impl Fields {
             Role::Secret | Role::Secrets | Role::Variable | Role::Scheme => {
                 hide_secret(text, marks)
             }
-            Role::Unknown => hide_value(&level.key, text, marks),
+            Role::Unknown | Role::Servers => hide_value(&level.key, text, marks),
             Role::Url => hide_in_url(text, marks),
             Role::Command | Role::Arguments => level.command.read(text, marks),
             Role::Public | Role::Content | Role::Schema => hide_in_prose(text, marks),

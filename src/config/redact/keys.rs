@@ -12,6 +12,8 @@ pub enum Role {
     /// Headers or variables.
     Secrets,
     Url,
+    /// Servers, by names that people chose.
+    Servers,
     Command,
     Arguments,
     /// The `env` of a reference.
@@ -81,6 +83,7 @@ pub fn role_of(key: &str, kind: Kind, (outer, outer_kind): (Role, Kind)) -> Role
     match (outer, name) {
         (Role::Schema, _) => Role::Schema,
         (Role::Secrets, _) => Role::Secret,
+        (Role::Servers, _) if !is_scalar && name != "headers" && name != "env" => Role::Unknown,
         (Role::Content, "env") if is_scalar => Role::Content,
         (_, "env") if is_scalar => Role::Variable,
         (Role::Secret, "prefix") => Role::Scheme,
@@ -100,6 +103,7 @@ pub fn role_of(key: &str, kind: Kind, (outer, outer_kind): (Role, Kind)) -> Role
         _ if CONTENT.has(name) || outer == Role::Content => Role::Content,
         (_, "command" | "cmd") => Role::Command,
         (_, "args") => Role::Arguments,
+        _ if kind == Kind::Object && ends_with(&["servers"]) => Role::Servers,
         _ if kind == Kind::List && ends_with(&["tools", "servers"]) => Role::Public,
         _ => Role::Unknown,
     }

@@ -13,7 +13,8 @@ pub fn hide_in_url(url: &str, marks: &mut Marks) {
     let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let (login, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     // People leave `/`, `?` and `#` in a password unescaped, so a later `@` may be the login's end.
-    let may_end_login = |(at, _)| authority.contains(':') || !target[..at].ends_with('/');
+    let has_colon = authority.contains(':');
+    let may_end_login = |(at, _)| has_colon || !target[..at].ends_with('/');
     // In `db;password=a@b`, what follows the `@` is no host.
     let is_unsure = login.contains(['=', ';']) || target.match_indices('@').any(may_end_login);
     if is_unsure || !is_host(host, !scheme.is_empty()) {

@@ -93,8 +93,12 @@ impl<'a, 'l> Reader<'a, 'l> {
     }
 
     fn read(&mut self, span: &Span) -> &'a str {
-        self.is_read.get_mut(span.clone()).unwrap_or_default().fill(true);
-        self.text.get(span.clone()).unwrap_or_default()
+        let written = self.text.get(span.clone()).unwrap_or_default();
+        // The first line of a YAML block is no part of its text, and may have a comment.
+        let block = written.split_once('\n').filter(|_| written.starts_with(['|', '>']));
+        let written = block.map_or(written, |(_, lines)| lines.trim_start());
+        self.is_read.get_mut(span.end - written.len()..span.end).unwrap_or_default().fill(true);
+        written
     }
 
     fn hide_in_code(&mut self, data: Vec<(Datum, Span)>) {

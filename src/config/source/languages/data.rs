@@ -25,13 +25,13 @@ pub enum Datum {
     Comment,
 }
 
-/// None for another language, or if the text is not a whole program.
+/// None for another language, or if the text does not parse.
 pub fn data_in_code(text: &str, language: Language) -> Option<Vec<(Datum, Span)>> {
     match language {
         Language::Python => Some(in_python(text)),
-        Language::TypeScript => {
-            [SourceType::ts(), SourceType::tsx()].into_iter().find_map(|it| in_typescript(text, it))
-        }
+        Language::TypeScript => in_typescript(text, SourceType::ts())
+            .or_else(|| in_typescript(text, SourceType::tsx()))
+            .or_else(|| in_lone_object(text)),
         _ => None,
     }
 }
@@ -63,6 +63,15 @@ fn in_typescript(text: &str, dialect: SourceType) -> Option<Vec<(Datum, Span)>> 
     parsed.program.hashbang.iter().for_each(|it| found.add(Datum::Comment, it.span));
     parsed.program.comments.iter().for_each(|it| found.add(Datum::Comment, it.content_span()));
     Some(found.0)
+}
+
+/// An object that was pasted on its own would be read as a block.
+fn in_lone_object(text: &str) -> Option<Vec<(Datum, Span)>> {
+    let data = in_typescript(&format!("({text}\n)"), SourceType::ts())?.into_iter();
+    Some(
+        data.map(|(datum, at)| (datum, at.start.saturating_sub(1)..at.end.saturating_sub(1)))
+            .collect(),
+    )
 }
 
 struct Found(Vec<(Datum, Span)>);
