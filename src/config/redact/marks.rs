@@ -29,6 +29,7 @@ impl<'a> Marks<'a> {
         self.mark(part, Mark::HiddenBare);
     }
 
+    #[cfg(feature = "parsers")]
     pub fn show(&mut self, part: &str) {
         self.mark(part, Mark::Shown);
     }
