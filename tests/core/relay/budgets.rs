@@ -46,7 +46,13 @@ fn sse(events: &[Value]) -> Answer {
 
 /// Of all users and days.
 fn charged(world: &World) -> u64 {
-    world.rows.borrow().values().filter_map(|row| row["value"].as_u64()).sum()
+    world
+        .rows
+        .borrow()
+        .values()
+        .filter(|row| row["kind"] == "counter")
+        .map(|row| row["value"].as_str().unwrap().parse::<u64>().unwrap())
+        .sum()
 }
 
 fn recorded(world: &World, keys: &[&str]) -> Vec<Value> {

@@ -113,7 +113,7 @@ fn a_conversation_in_use_keeps_its_start_and_one_that_is_left_expires() {
 fn a_conversation_that_has_lost_a_turn_is_refused_and_not_cut_short() {
     let world = chat();
     let ids = converse(&world, &["a", "b"]);
-    world.rows.borrow_mut().retain(|_, row| row["labels"]["family"] != *ids[0]);
+    world.rows.borrow_mut().retain(|_, row| row["family"] != *ids[0]);
     let reply = ask(&world, json!({ "previous_response_id": ids[1] }));
     assert_eq!((reply.status, reply.text.contains("earlier turn")), (404, true));
 }

@@ -11,6 +11,11 @@ const ADDED_IN_2 = ["shard TEXT", "family TEXT", "kind TEXT", "place INTEGER", "
 const ROWS = `SELECT key, expires_at, family, kind, place, parent,
   (SELECT sum(length(bytes)) FROM entries WHERE key = first.key) AS size
   FROM entries AS first WHERE part = 0`;
+/** Cloudflare counts each index entry as a row written, and this touches none. */
+const REWRITE = `UPDATE entries SET bytes = ?, expires_at = ?
+  WHERE key = ? AND part = 0 AND (shard, family, kind, place, parent) IS (?, ?, ?, ?, ?)
+  AND NOT EXISTS (SELECT 1 FROM entries AS rest WHERE rest.key = entries.key AND rest.part = 1)
+  RETURNING 1`;
 
 /** Makes the table, or brings one of version 1 up to date without touching its rows. */
 export function prepareTable(query: Query): void {
@@ -57,20 +62,23 @@ export class SqlTable implements Table {
   }
 
   write(key: string, value: string, expiresAt: number, { family, kind, place, parent }: Labels): void {
-    this.delete(key);
     const bytes = new TextEncoder().encode(value);
+    const labels = [this.#shard, family, kind, place, parent].map((label) => label ?? null);
+    if (
+      bytes.length <= PART_BYTES &&
+      this.#query(REWRITE, bytes.slice().buffer, expiresAt, key, ...labels)[0]
+    )
+      return;
+    this.delete(key);
     for (let part = 0; part * PART_BYTES < bytes.length; part++) {
       const { buffer } = bytes.slice(part * PART_BYTES, (part + 1) * PART_BYTES);
-      const labels = [this.#shard, family, kind, place, parent].map((label) =>
-        part ? null : (label ?? null),
-      );
       this.#query(
         "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         key,
         part,
         expiresAt,
         buffer,
-        ...labels,
+        ...labels.map((label) => (part ? null : label)),
       );
     }
   }

@@ -12,7 +12,9 @@ export type Kind =
   | "events"
   | "slot"
   | "provider_run"
-  /** When something was erased. */
+  /** A session at an MCP server, which is closed when its response is erased. */
+  | "session"
+  /** When something was erased, or that a request was served. It is never evicted. */
   | "marker"
   | "counter"
   | "connection"
@@ -75,7 +77,8 @@ interface Write {
 /** `src/relay/state/store/operation.rs` says what each is for. */
 export type Operation =
   | { action: "get"; key: string; renew?: Renewal }
-  | { action: "measure" | "take" | "while"; key: string }
+  | { action: "measure" | "take"; key: string }
+  | { action: "while"; key: string; value?: string | null }
   | { action: "unless"; key: string; since: number | null }
   | ({ action: "put" } & Write)
   | ({ action: "swap"; from: string | null } & Write)

@@ -5,7 +5,7 @@ import type { Kind, Operation, Renewal, Row, Table } from "./table.js";
 type Of<Action> = Extract<Operation, { action: Action }>;
 
 /** What lasts as long as its conversation is in use. */
-const RENEWED: Kind[] = ["response", "content", "approval", "record"];
+const RENEWED: Kind[] = ["response", "content", "approval", "session", "record"];
 /** An erased one leaves a tombstone: later turns link through it, and an approval cannot be made again. */
 const BURIED: Kind[] = ["response", "approval"];
 
@@ -15,7 +15,10 @@ export function transact(table: Table, operations: Operation[]): unknown[] {
 }
 
 export function onlyReads(operation: Operation): boolean {
-  return !("renew" in operation) && ["get", "measure", "members", "list"].includes(operation.action);
+  return (
+    !("renew" in operation) &&
+    ["get", "measure", "members", "list", "while", "unless"].includes(operation.action)
+  );
 }
 
 class Transaction {
@@ -36,7 +39,7 @@ class Transaction {
       case "measure":
         return this.#live(operation.key)?.size;
       case "while":
-        return this.#fence(!this.#live(operation.key));
+        return this.#fence(!this.#holds(operation));
       case "unless":
         return this.#fence(Number(this.#value(operation.key) ?? -1) > (operation.since ?? -1));
       case "take":
@@ -71,6 +74,11 @@ class Transaction {
 
   #value(key: string): string | null {
     return this.#live(key) ? this.#table.read(key) : null;
+  }
+
+  /** With no value, any will do. */
+  #holds({ key, value }: Of<"while">): boolean {
+    return value == null ? this.#live(key) !== undefined : this.#value(key) === value;
   }
 
   #fence(isClosed: boolean): boolean {

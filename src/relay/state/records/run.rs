@@ -22,7 +22,7 @@ impl Record for RunLease {
     }
 
     fn label(&self) -> Option<(Kind, Option<u64>)> {
-        Some((Kind::MemoryReservation, None))
+        Some((Kind::Lease, None))
     }
 }
 
