@@ -42,6 +42,7 @@ impl Step {
             "delay_ms": self.delay_ms,
             "subscribes": self.subscribes,
             "headers": headers,
+            "needs_key": !self.is_agents && may_be_for_relay(Raw::trusted(&self.body)),
         }
         .to_text()
     }
@@ -199,6 +200,16 @@ impl Exchange {
             .unwrap_or_default();
         Some([self.path(), "/", id, suffix, query].concat())
     }
+}
+
+/// A relay is sent no server's address, and without an `Idempotency-Key` would take a repeat for a retry.
+fn may_be_for_relay(request: Raw) -> bool {
+    let [tools, servers] = request.pick(["tools", "mcp_servers"]);
+    let has_address = |tool: Raw| {
+        let addresses = tool.pick(["server_url", "connector_id", "tunnel_id"]);
+        addresses.iter().any(|address| !address.is_null() && !address.is("relay"))
+    };
+    servers.is_null() && !tools.items().any(has_address)
 }
 
 fn collect_secrets(request: &Fields, reader: &mut StreamReader) {

@@ -185,7 +185,17 @@ describe("run on Responses", () => {
     expect(followUp(request, snapshot, { decisions: [{ id: "a", approve: true }] }).input).toEqual([
       decision("a"),
     ]);
-    expect(provider.requests.map(({ headers }) => headers["idempotency-key"])).toEqual(["k", undefined]);
+    const [own, next] = provider.requests.map(({ headers }) => headers["idempotency-key"]);
+    expect([own, next === own]).toEqual(["k", false]);
+  });
+
+  test("each request for a relay has a key of its own, and one that names a server's URL has none", async () => {
+    provider.reset(() => responseStream([]));
+    const crm = { type: "mcp", server_label: "crm" };
+    for (const tool of [crm, crm, { ...crm, server_url: "https://crm.example.com/mcp" }])
+      await run(url, { ...request, tools: [tool] }).final();
+    const [one, two, none] = provider.requests.map(({ headers }) => headers["idempotency-key"]);
+    expect([one.length > 15, one === two, none]).toEqual([true, false, undefined]);
   });
 
   test("a URL or a header that the runtime refuses is not quoted", async () => {

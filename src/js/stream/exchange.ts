@@ -13,6 +13,7 @@ interface Step {
   delay_ms: number;
   headers: Record<string, string>;
   subscribes: boolean;
+  needs_key: boolean;
 }
 
 function readHeaders(headers: RunOptions["headers"]): Record<string, string> {
@@ -31,8 +32,12 @@ export function exchange(start: (reader: StreamReader) => string, options: RunOp
   const stop = new AbortController();
   let hasStarted = false;
 
-  const post = (step: Step, signal?: AbortSignal) =>
-    send(step.url, { method: "POST", headers: { ...step.headers, ...given }, body: step.body, signal });
+  function post(step: Step, signal?: AbortSignal) {
+    // `randomUUID` is missing from a page that is not served securely.
+    const key = step.needs_key && { "idempotency-key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    const headers = { ...step.headers, ...key, ...given };
+    return send(step.url, { method: "POST", headers, body: step.body, signal });
+  }
 
   const pause = (milliseconds: number) =>
     new Promise((resolve, reject) => {
