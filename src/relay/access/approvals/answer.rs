@@ -54,6 +54,13 @@ impl Answer {
         self.origin.is_known_at(config, upstream)
     }
 
+    /// For a retry, whose original may have given this answer already.
+    pub fn allow_repeat(&mut self) {
+        if self.position == Position::Last {
+            self.position = Position::Followed;
+        }
+    }
+
     /// Whether it may be about to let a call to this server run.
     pub fn approves_call_to(&self, label: &str) -> bool {
         let Approval { call, state, .. } = &self.approval;
@@ -87,9 +94,8 @@ pub async fn take(
     let mut answered = Answered::default();
     if let Err(error) = answered.settle(context, answers, grants).await {
         let reopened = Claim::reopen_all(&mut answered.claims).await;
-        for (claim, reopened) in answered.claims.iter().zip(reopened) {
-            let outcome = if reopened.is_ok() { Outcome::Refused } else { Outcome::Unknown };
-            context.audit.note(AuditEntry::approval(&claim.id, &claim.call, outcome));
+        for (claim, _) in answered.claims.iter().zip(reopened).filter(|(_, is_open)| *is_open) {
+            context.audit.note(AuditEntry::approval(&claim.id, &claim.call, Outcome::Refused));
         }
         return Err(error);
     }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use futures_util::TryFutureExt;
 use futures_util::future::join_all;
+use futures_util::{FutureExt, TryFutureExt};
 
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::audit::{AuditEntry, Outcome};
@@ -92,12 +92,16 @@ impl Claim {
         if let Some(before) = self.unconfirmed.take() {
             steps.push(Operation::swap(&self.id, Some(before), &open));
         }
-        self.context.store.run(steps)
+        let (audit, id, call) = (self.context.audit.clone(), self.id.clone(), self.call.clone());
+        // If this fails the approval may stay spent, which is the safe side.
+        let unknown = move |_: &_| audit.note(AuditEntry::approval(&id, &call, Outcome::Unknown));
+        self.context.store.run(steps).inspect_err(unknown)
     }
 
     /// Waits for the store, so that the client can answer again as soon as it hears of the failure.
-    pub async fn reopen_all(claims: &mut [Self]) -> Vec<Found> {
-        join_all(claims.iter_mut().map(Self::reopen)).await
+    /// Says of each whether it reopened.
+    pub async fn reopen_all(claims: &mut [Self]) -> Vec<bool> {
+        join_all(claims.iter_mut().map(|claim| claim.reopen().map(|found| found.is_ok()))).await
     }
 
     fn record(&self) -> ItemRecord {
@@ -123,12 +127,8 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         if !self.is_kept {
-            let (reopening, audit) = (self.reopen(), self.context.audit.clone());
-            let (id, call) = (self.id.clone(), self.call.clone());
-            // If this fails the approval may stay spent, which is the safe side.
-            drop(self.context.hooks.finish(reopening.inspect_err(move |_| {
-                audit.note(AuditEntry::approval(&id, &call, Outcome::Unknown))
-            })));
+            let reopening = self.reopen();
+            drop(self.context.hooks.finish(reopening));
         }
     }
 }
