@@ -275,6 +275,11 @@ impl Grant {
         Ok(Self { server, policy, unavailable_reason: Some(error), ..self })
     }
 
+    /// For a server whose token comes by OAuth.
+    pub fn access_token(&self) -> Option<String> {
+        self.connection.as_ref().map(Connection::access_token)
+    }
+
     /// Where requests to the server go.
     pub fn host(&self, context: &RequestContext) -> Rc<dyn Host> {
         match &self.connection {

@@ -74,6 +74,12 @@ impl Secrets {
         if is_word { &self.details } else { &self.secrets }.borrow_mut().add_credential(key);
     }
 
+    /// An MCP session's id. A short one could stand in a result by chance, so only errors lose it.
+    pub fn hide_id(&self, id: &str) {
+        const SHORTEST_UNIQUE: usize = 16;
+        if id.len() < SHORTEST_UNIQUE { &self.details } else { &self.secrets }.borrow_mut().add(id);
+    }
+
     pub fn hide_url(&self, url: &str) {
         self.secrets.borrow_mut().add_url(url);
         self.hide_url_details(url);

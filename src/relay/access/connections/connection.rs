@@ -63,7 +63,7 @@ impl Connection {
         {
             return Err(refusal);
         }
-        Ok(self.tokens().access_token)
+        Ok(self.access_token())
     }
 
     /// Takes the error that an exchange with the server ended in. Gives a refusal if the token was its cause.
@@ -89,6 +89,10 @@ impl Connection {
             account.note_wishes(challenge).await
         };
         Some(noting.await.err().unwrap_or_else(|| connection_required(&account.label, cause)))
+    }
+
+    pub fn access_token(&self) -> String {
+        self.tokens().access_token
     }
 
     fn tokens(&self) -> Tokens {

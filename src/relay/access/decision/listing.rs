@@ -1,6 +1,8 @@
 //! What can be decided of a tool before any call.
 
-use super::{rules, unlisted};
+use std::collections::HashSet;
+
+use super::{pins, rules, unlisted};
 use crate::config::call_rule::CallAccess;
 use crate::config::{Access, Drift, Policy};
 use crate::mcp::Tool;
@@ -20,6 +22,19 @@ pub fn needs_listing(context: &RequestContext, grant: &Grant) -> bool {
     needs_definition(context, grant)
         || unlisted::has_guarded_tools(&context.config, grant.label())
         || context.platform.has_hook(Hook::Authorize)
+}
+
+/// The part of a listing by which every call is decided as it would be by the whole.
+pub fn relevant(context: &RequestContext, grant: &Grant, mut listing: Vec<Tool>) -> Vec<Tool> {
+    let allowed = listing.iter().filter(|tool| {
+        grant.policy.visible.admits_name(&tool.name)
+            && grant.policy.access(&tool.outline()) != Access::Hidden
+    });
+    let names = allowed.chain(pins::witnesses(context, grant, &listing)).map(|tool| &*tool.name);
+    let guarded = unlisted::guarded_names(&context.config, grant.label());
+    let names: HashSet<_> = names.chain(guarded).map(String::from).collect();
+    listing.retain(|tool| names.contains(&tool.name));
+    listing
 }
 
 /// Whether the filter and the lock show a tool. Drift from the lock is audited.

@@ -13,6 +13,6 @@ mod unlisted;
 mod verdict;
 
 pub use decide::{decide, decide_by_config};
-pub use listing::{best_access, is_visible, needs_definition, needs_listing};
+pub use listing::{best_access, is_visible, needs_definition, needs_listing, relevant};
 pub use pins::hide_pinned;
 pub use verdict::{Decision, Reason, Verdict};

@@ -70,6 +70,18 @@ pub fn apply<'a>(
     Ok(Json::Object(fields).to_text().into())
 }
 
+/// For each pin on the whole server, a tool that declares its argument and so shows that it is no slip.
+pub fn witnesses<'t>(
+    context: &RequestContext,
+    grant: &Grant,
+    listing: &'t [Tool],
+) -> impl Iterator<Item = &'t Tool> {
+    of_tool(context, grant, "").into_iter().filter_map(|pin| {
+        let is_pinned = |name: &str| loose_name(name) == pin.loose_name;
+        listing.iter().find(|tool| schema::names(tool.input_schema()).any(|name| is_pinned(&name)))
+    })
+}
+
 /// Each spelling of the pinned name that this tool declares.
 fn names_to_set(pin: &Pin, listing: &[Tool], tool: &str) -> Result<Vec<String>, String> {
     let declared_by = |tool: &Tool| -> Vec<String> {

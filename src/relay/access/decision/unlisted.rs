@@ -39,6 +39,10 @@ fn guarded_tools<'c>(
     rules.chain(pins)
 }
 
+pub fn guarded_names<'c>(config: &'c RelayConfig, label: &str) -> impl Iterator<Item = &'c str> {
+    guarded_tools(config, label).map(|tool| tool.name)
+}
+
 pub fn has_guarded_tools(config: &RelayConfig, label: &str) -> bool {
     guarded_tools(config, label).next().is_some()
 }
