@@ -21,6 +21,7 @@ macro_rules! codes {
 }
 
 codes! {
+    AlreadyRan = "already_ran",
     ApprovalImpossible = "approval_impossible",
     ApprovalMismatch = "approval_mismatch",
     ApprovalSpent = "approval_spent",
@@ -31,6 +32,7 @@ codes! {
     ConversationTooLarge = "conversation_too_large",
     HookFailed = "hook_failed",
     HttpError = "http_error",
+    IdempotencyKeyReused = "idempotency_key_reused",
     InsufficientQuota = "insufficient_quota",
     InvalidApiKey = "invalid_api_key",
     InvalidCallback = "invalid_callback",

@@ -4,8 +4,7 @@ mod calls;
 mod echo;
 mod response;
 mod text;
-mod text_kind;
 
 pub use echo::{echo_tools, new_response, usage_json, warnings_json};
 pub use response::{Output, Stop};
-pub use text_kind::TextKind;
+pub use crate::relay::wire::text_kind::TextKind;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::echo;
-use super::text_kind::TextKind;
+use crate::relay::wire::text_kind::TextKind;
 use crate::json::{Json, object};
 use crate::relay::access::admission::ResponsesRequest;
 use crate::relay::access::context::RequestContext;

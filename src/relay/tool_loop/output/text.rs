@@ -1,7 +1,7 @@
 //! What the model writes, as items and their deltas.
 
 use super::response::{Output, Stop};
-use super::text_kind::TextKind;
+use crate::relay::wire::text_kind::TextKind;
 use crate::json::{Json, object};
 use crate::relay::tool_loop::conversation::OpaqueState;
 use crate::relay::tool_loop::storage::Delivery;

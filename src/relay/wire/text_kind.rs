@@ -1,8 +1,8 @@
 //! The kinds of text that a model writes, and how each is spelt in items and events.
 
-use crate::json::{Json, object};
-use crate::relay::wire::event::Event;
-use crate::relay::wire::item::ItemKind;
+use super::event::Event;
+use super::item::ItemKind;
+use crate::json::{Json, Raw, object};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TextKind {
@@ -33,10 +33,23 @@ impl TextKind {
         Spelling { part_type, field, delta, done }
     }
 
+    const ALL: [Self; 4] = [Self::Text, Self::Refusal, Self::Reasoning, Self::Summary];
+
     /// The kind whose deltas are events of this type.
     pub fn of_delta(event_type: &str) -> Option<Self> {
-        let all = [Self::Text, Self::Refusal, Self::Reasoning, Self::Summary];
-        all.into_iter().find(|kind| kind.spelling().delta.name() == event_type)
+        Self::ALL.into_iter().find(|kind| kind.spelling().delta.name() == event_type)
+    }
+
+    /// The kind of a part, and its text.
+    pub fn of_part(part: Raw<'_>) -> Option<(Self, Raw<'_>)> {
+        let kind =
+            Self::ALL.into_iter().find(|kind| part.get("type").is(kind.spelling().part_type))?;
+        Some((kind, part.get(kind.spelling().field)))
+    }
+
+    /// The field of an event that gives the place of its part.
+    pub fn index_field(self) -> &'static str {
+        if self == Self::Summary { "summary_index" } else { "content_index" }
     }
 
     pub fn item_kind(self) -> ItemKind {
@@ -82,8 +95,7 @@ impl TextKind {
     }
 
     fn payload<'a>(self, key: &'static str, value: Json<'a>) -> Json<'a> {
-        let index = if self == Self::Summary { "summary_index" } else { "content_index" };
-        object! {}.and(index, 0_u64.into()).and(key, value)
+        object! {}.and(self.index_field(), 0_u64.into()).and(key, value)
     }
 
     fn with_logprobs(self, fields: Json) -> Json {
