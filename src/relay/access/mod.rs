@@ -1,4 +1,4 @@
-//! Who calls, what they may send, the decision on a call, approvals and spending.
+//! Who calls, what they may send, the decision on a call, approvals, retries and spending.
 
 pub mod admission;
 pub mod approvals;
@@ -9,4 +9,5 @@ pub mod context;
 pub mod decision;
 pub mod grant;
 pub mod input;
+pub mod retries;
 pub mod spending;

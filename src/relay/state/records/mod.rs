@@ -6,6 +6,7 @@ mod connection;
 mod item;
 mod origin;
 mod record;
+mod request;
 mod response;
 mod run;
 mod session;
@@ -17,6 +18,7 @@ pub use item::{
 };
 pub use origin::ItemOrigin;
 pub use record::{Kind, Record, Tombstone};
+pub use request::{RequestStage, ServedRequest};
 pub use response::{Content, Progress, ResponseRecord};
 pub use run::{Events, ProviderRun, RunLease, Slot};
 pub use session::{AgentSession, HeldTokens, McpSession, McpTask};
