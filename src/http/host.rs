@@ -34,3 +34,8 @@ pub async fn within<T>(
         .map(|first| if let Either::Left((output, _)) = first { Some(output) } else { None })
         .await
 }
+
+/// Whether a failed fetch certainly sent nothing. Only Node says so.
+pub fn never_connected(cause: &str) -> bool {
+    ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"].iter().any(|code| cause.contains(code))
+}

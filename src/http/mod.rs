@@ -7,5 +7,5 @@ mod message;
 
 pub use body::{Body, ReadError, into_text, read_text};
 pub use cookies::CookieJar;
-pub use host::{Host, Task, within};
+pub use host::{Host, Task, never_connected, within};
 pub use message::{Headers, Request, Response};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::http::Response;
+use crate::http::{Response, never_connected};
 use crate::json::Raw;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
@@ -13,9 +13,6 @@ pub const MISSING_CAPABILITY: i64 = -32021;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 /// What a gateway built on the TypeScript SDK answers when the server behind it is too slow.
 const GATEWAY_TIMEOUT: i64 = -32001;
-
-/// Node's codes for a request that cannot have left.
-const NEVER_CONNECTED: [&str; 3] = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
@@ -108,7 +105,7 @@ impl Error {
             | Self::NeedsTask
             | Self::StoppedByCloudflare(_)
             | Self::SessionLost(_) => false,
-            Self::Network(cause) => !NEVER_CONNECTED.iter().any(|code| cause.contains(code)),
+            Self::Network(cause) => !never_connected(cause),
             Self::Rpc { status: ..400, code: GATEWAY_TIMEOUT, .. } => true,
             Self::Http { status } | Self::Rpc { status, .. } => matches!(status, 408 | 500..),
             _ => true,

@@ -24,6 +24,8 @@ export async function startRelay(options) {
       method: body === undefined ? "GET" : "POST",
       headers: {
         "content-type": "application/json",
+        // Tests repeat themselves on purpose, and say so as the openai SDKs do.
+        "x-stainless-retry-count": "0",
         ...(token && { authorization: `Bearer ${token}` }),
         ...headers,
       },

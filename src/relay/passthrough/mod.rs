@@ -6,4 +6,5 @@ pub mod proxy;
 mod pump;
 mod reply_filter;
 pub mod responses;
+mod retries;
 pub mod stored;

@@ -30,10 +30,15 @@ pub fn fill_tools<'a>(
     Ok(filled.into())
 }
 
+/// Whether the provider turned a request away, which it nearly always does before any tool runs.
+pub fn was_refused(reply: &Response) -> bool {
+    matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429)
+}
+
 /// Sends a request that may carry answers to approval requests, and settles them by its reply.
 ///
-/// The statuses that reopen an approval nearly always come before any tool runs, and a burnt one
-/// would strand its conversation. As one can come late, only the app may try again, not its SDK.
+/// A refusal reopens an approval, since a spent one would strand its conversation. As a refusal can
+/// come late, only the app may try again, not its SDK.
 pub async fn send(
     context: &RequestContext,
     request: Request,
@@ -54,8 +59,7 @@ pub async fn send(
         claims.into_iter().for_each(Claim::run);
         return Ok(reply);
     }
-    let was_refused = matches!(reply.status, 400..=404 | 413 | 422 | 424 | 429);
-    claims.retain(|claim| was_refused || claim.stage() != Stage::Approved);
+    claims.retain(|claim| was_refused(&reply) || claim.stage() != Stage::Approved);
     Claim::reopen_all(&mut claims).await;
     if has_approved {
         reply.headers.set("x-should-retry", "false");

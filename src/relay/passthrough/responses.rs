@@ -4,19 +4,22 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use futures_util::future::OptionFuture;
 use indexmap::IndexSet;
 
 use super::outgoing::{self, fill_tools};
-use super::reply_filter::{self, ResponseRecorder, listing_digest};
+use super::reply_filter::{self, CallWatch, ResponseRecorder, listing_digest};
+use super::retries;
 use crate::config::Target;
 use crate::config::relay::Upstream;
-use crate::http::{Request, Response};
-use crate::json::{Json, object};
+use crate::http::{Request, Response, never_connected};
+use crate::json::{Json, Raw, object};
 use crate::relay::access::admission::{Admission, Forwarded, ResponsesRequest};
 use crate::relay::access::approvals::{self, Answered, Claim};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant;
 use crate::relay::access::input::{Input, InputItem};
+use crate::relay::access::retries::Attempt;
 use crate::relay::access::spending::{Estimate, Reservation, Spender};
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::ItemDetail;
@@ -29,22 +32,49 @@ const LAPSED: &str = "This approval was used before or has expired. The call may
 /// `body` has the client's pins set.
 pub async fn respond(
     context: &Rc<RequestContext>,
-    upstream: &Upstream,
-    target: Target,
+    attempt: &Rc<Attempt>,
+    (upstream, target): (&Upstream, Target),
     body: Buffered,
 ) -> Result<Response, ApiError> {
-    let Prepared { request, claims, mut reservation, expects_stream, servers } =
+    let [tools, stream, background] =
+        Raw::trusted(&body.text).pick(["tools", "stream", "background"]);
+    let (expects_stream, is_background) = (stream.is_true(), background.is_true());
+    let may_act = is_background || tools.items().any(|tool| tool.get("type").is("mcp"));
+    if may_act && let Some(reply) = retries::answer(context, attempt, expects_stream).await? {
+        return Ok(reply);
+    }
+    let Prepared { request, mut claims, mut reservation, lets_a_tool_act, servers } =
         prepare(context, upstream, target, body.text).await?;
-    let (own_context, upstream) = (context.clone(), upstream.clone());
+    let (has_answers, mut watch) = (!claims.is_empty(), None);
+    if lets_a_tool_act || has_answers || is_background {
+        if let Err(error) = retries::claim(context, attempt).await {
+            Claim::reopen_all(&mut claims).await;
+            let reply = OptionFuture::from(
+                attempt.was_overtaken().then(|| retries::answer(context, attempt, expects_stream)),
+            );
+            return reply.await.transpose()?.flatten().ok_or(error);
+        }
+        watch = Some(CallWatch::new(attempt, has_answers || is_background));
+    }
+    let (own_context, upstream, is_watched) = (context.clone(), upstream.clone(), watch.is_some());
     let exchange = async move {
         let context = &own_context;
-        let reply = outgoing::send(context, request, claims, Some(&mut reservation)).await?;
+        let reply = outgoing::send(context, request, claims, Some(&mut reservation)).await;
         drop(body.memory);
-        let recorder = ResponseRecorder::new(context, &upstream, servers, reservation);
+        let ran_nothing = reply
+            .as_ref()
+            .map_or_else(|failure| never_connected(&failure.message), outgoing::was_refused);
+        if let Some(watch) = watch.as_mut().filter(|_| ran_nothing) {
+            watch.refused().await;
+        }
+        let reply = reply?;
+        let mut recorder = ResponseRecorder::new(context, &upstream, servers, reservation);
+        recorder.watch = watch;
         reply_filter::pass(context, reply, expects_stream, recorder).await
     };
-    // A whole reply shows nothing before its end, so only that can say what a hang-up has cost.
-    if context.meter.has_budget() && !expects_stream {
+    // A whole reply shows nothing before its end. Only that says what a hang-up has cost, and
+    // what its retry is to get.
+    if (context.meter.has_budget() || is_watched) && !expects_stream {
         context.hooks.finish(exchange).await
     } else {
         exchange.await
@@ -55,7 +85,7 @@ struct Prepared {
     request: Request,
     claims: Vec<Claim>,
     reservation: Reservation,
-    expects_stream: bool,
+    lets_a_tool_act: bool,
     servers: Vec<String>,
 }
 
@@ -171,7 +201,7 @@ async fn prepare(
         request: sent,
         claims: answered.claims,
         reservation,
-        expects_stream: request.wants_stream(),
+        lets_a_tool_act: grants.iter().any(|grant| retries::lets_a_tool_act(&grant.policy)),
         servers: servers.into_iter().map(String::from).collect(),
     })
 }

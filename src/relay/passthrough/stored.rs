@@ -84,7 +84,7 @@ impl AtProvider {
                 }
             }
         }
-        self.context.store.erase(&self.id, &self.record).await.map(|()| error)
+        self.context.store.erase(&self.id, &self.record).await.map(|_| error)
     }
 
     async fn get(&self, suffix: &str, query: &str, usual: &[&str]) -> Result<Response, ApiError> {

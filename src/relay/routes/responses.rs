@@ -5,8 +5,10 @@ use std::rc::Rc;
 use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
+use crate::json::Raw;
 use crate::relay::access::admission::{ResponsesRequest, pinned_response};
 use crate::relay::access::context::RequestContext;
+use crate::relay::access::retries::{Attempt, RequestIdentity};
 use crate::relay::passthrough;
 use crate::relay::state::buffers::Buffered;
 use crate::relay::tool_loop::{self, LoopRequest};
@@ -14,18 +16,21 @@ use crate::relay::upstream::choice::{self, Runner};
 use crate::relay::wire::error::ApiError;
 
 pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiError> {
-    let cache = incoming.isolate.cache.clone();
+    let (cache, headers) = (incoming.isolate.cache.clone(), incoming.request.headers.clone());
     let (context, model, body) = read(incoming).await?;
     let upstream = choice::for_model(&context, &model)?;
-    match Runner::of(upstream) {
+    let previous = Raw::trusted(&body.text).get("previous_response_id").string();
+    let attempt = Attempt::new(&context, RequestIdentity::of(&headers, &body.text, &previous));
+    let reply = match Runner::of(upstream) {
         Runner::Provider(target) => {
-            passthrough::responses::respond(&context, upstream, target, body).await
+            passthrough::responses::respond(&context, &attempt, (upstream, target), body).await
         }
         Runner::Relay(api) => {
-            tool_loop::respond(LoopRequest { context: &context, cache, upstream, api, model }, body)
-                .await
+            let request = LoopRequest { context: &context, cache, upstream, api, model };
+            tool_loop::respond(request, body).await
         }
-    }
+    };
+    Ok(attempt.deliver(reply.unwrap_or_else(Response::from)))
 }
 
 /// With the request's model, and its body with the client's pins set.

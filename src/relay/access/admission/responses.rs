@@ -77,8 +77,4 @@ impl<'a> ResponsesRequest<'a> {
     pub fn model_in(body: &str) -> Result<Cow<'_, str>, ApiError> {
         model_of(&body_object(body)?)
     }
-
-    pub fn wants_stream(&self) -> bool {
-        self.fields.get("stream").is_true()
-    }
 }

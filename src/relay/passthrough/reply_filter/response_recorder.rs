@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use futures_util::future::{OptionFuture, join3};
 
+use super::call_watch::CallWatch;
 use super::item_records::item_write;
 use super::recorder::{Recorder, bytes_read_by_model, outcome_of};
 use crate::config::relay::Upstream;
@@ -45,6 +46,8 @@ pub struct ResponseRecorder {
     unreserved_bytes: usize,
     /// How it ended, until that is recorded.
     status: Option<String>,
+    /// For a request whose retries must run nothing.
+    pub watch: Option<CallWatch>,
 }
 
 impl ResponseRecorder {
@@ -75,6 +78,7 @@ impl ResponseRecorder {
             reservation: Some(reservation),
             unreserved_bytes: 0,
             status: None,
+            watch: None,
         }
     }
 
@@ -156,6 +160,7 @@ impl ResponseRecorder {
         // A compaction has no status.
         self.status =
             Some(response.fields.get("status").str().map_or("completed".into(), String::from));
+        self.watch.iter_mut().zip(&self.status).for_each(|(watch, status)| watch.end(status));
         if self.context.meter.has_budget() && used.is_some() {
             self.response.tokens = used.map(Tokens::total);
             self.store_response();
@@ -163,6 +168,7 @@ impl ResponseRecorder {
     }
 
     fn item(&mut self, item: &Item, is_done: bool) -> Result<(), ApiError> {
+        self.watch.iter_mut().for_each(|watch| watch.see(item));
         let id = item.fields.string("id");
         // Some providers give their items no id.
         let key = match item.kind {
@@ -267,6 +273,10 @@ impl Recorder for ResponseRecorder {
         let closing =
             OptionFuture::from(self.status.take().map(|status| self.context.meter.close(&status)));
         let (stored, opened, _) = join3(storing, opening, closing).await;
+        // A retry that learns the id must find the response's record.
+        if let Some(watch) = &self.watch {
+            watch.commit(self.response_id.as_ref()).await;
+        }
         stored.and(opened)
     }
 
