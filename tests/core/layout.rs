@@ -19,6 +19,7 @@ const LAYOUT: &[(&str, &str)] = &[
          -> read -> model",
     ),
     ("relay", "routes -> tool_loop | passthrough -> upstream -> access -> state -> wire"),
+    ("relay/tool_loop", "request -> run -> conversation -> storage -> output -> tools"),
 ];
 
 /// The file or folder directly inside `folder` that holds `module`.

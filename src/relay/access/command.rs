@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::context::RequestContext;
+use super::retries::RequestIdentity;
 use crate::http::Response;
 use crate::relay::wire::error::{ApiError, Code};
 
@@ -31,6 +32,8 @@ pub struct InternalCommand<'a> {
     /// The `sequence_number` of the first event that is wanted.
     #[serde(default)]
     pub first_event: u64,
+    /// By which a retry of the request is known.
+    pub identity: Option<RequestIdentity>,
     /// The request, with the client's pins set.
     #[serde(borrow)]
     pub body: Option<&'a RawValue>,
@@ -46,14 +49,21 @@ impl<'a> InternalCommand<'a> {
             traceparent: context.trace.map(|trace| trace.header().into()),
             response_id: response_id.into(),
             first_event: 0,
+            identity: None,
             body: None,
         }
     }
 
-    pub fn run(context: &RequestContext, response_id: &str, body: &'a str) -> Self {
+    pub fn run(
+        context: &RequestContext,
+        response_id: &str,
+        identity: &RequestIdentity,
+        body: &'a str,
+    ) -> Self {
         let claims = serde_json::from_str(context.caller.claims().text()).unwrap_or_default();
         Self {
             claims,
+            identity: Some(identity.clone()),
             body: serde_json::from_str(body).ok(),
             ..Self::new(context, Action::Run, response_id)
         }

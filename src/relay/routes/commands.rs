@@ -12,9 +12,11 @@ use crate::relay::access::caller::Caller;
 use crate::relay::access::command::{Action, InternalCommand};
 use crate::relay::access::connections;
 use crate::relay::access::context::RequestContext;
+use crate::relay::access::retries::Attempt;
 use crate::relay::state::buffers::{BufferError, Buffered};
 use crate::relay::state::hooks::Hooks;
 use crate::relay::state::owner::Owner;
+use crate::relay::state::records::Kind;
 use crate::relay::tool_loop::storage::{self, StoredResponse};
 use crate::relay::tool_loop::{LoopRequest, run_in_background};
 use crate::relay::upstream::choice::{self, Runner};
@@ -48,6 +50,7 @@ pub async fn handle_command(
         traceparent,
         response_id,
         first_event,
+        identity,
         body,
     } = serde_json::from_str(&text).map_err(|_| malformed())?;
     let body = body.map(|body| body.get().to_owned()).unwrap_or_default();
@@ -78,7 +81,8 @@ pub async fn handle_command(
             memory.grow_to(body.len())?;
             let request =
                 LoopRequest { context: &context, cache: cache.clone(), upstream, api, model };
-            run_in_background(request, response_id, Buffered { text: body, memory }).await
+            let attempt = Attempt::new(&context, identity.ok_or_else(malformed)?);
+            run_in_background(request, attempt, response_id, Buffered { text: body, memory }).await
         }
         Action::Follow => Ok(storage::follow(context, response_id, first_event)),
         Action::Settle => {
@@ -86,6 +90,8 @@ pub async fn handle_command(
         }
         Action::Forget if !context.owner.has_user() => Err(malformed()),
         Action::Forget => {
+            // Sessions are closed with the user's tokens, so those go last.
+            erase_all(context.clone(), &[Kind::Connection]).await?;
             connections::disconnect_all(&context).await;
             erase_all(context, &[]).await
         }

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use futures_util::future::join3;
+
 use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
@@ -9,7 +11,8 @@ use crate::json::object;
 use crate::relay::access::context::RequestContext;
 use crate::relay::passthrough::stored::cancel_all;
 use crate::relay::state::records::Kind;
-use crate::relay::tool_loop::storage::StoredResponse;
+use crate::relay::tool_loop::close_sessions;
+use crate::relay::tool_loop::storage::{StoredResponse, outlast_sends};
 use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::query::{Query, page};
 
@@ -62,7 +65,9 @@ pub async fn erase_all(
 ) -> Result<Response, ApiError> {
     let hooks = context.hooks.clone();
     let erasing = async move {
-        cancel_all(&context, context.store.clear(kept).await?).await;
+        let (runs, sessions) = context.store.clear(kept).await?;
+        let closing = close_sessions(&context, sessions);
+        join3(cancel_all(&context, runs), closing, outlast_sends(&context)).await;
         Ok(Response::json(200, object! { "object": "list.deleted", "deleted": true }.to_text()))
     };
     hooks.finish(erasing).await

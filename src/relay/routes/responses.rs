@@ -27,7 +27,7 @@ pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiErro
         }
         Runner::Relay(api) => {
             let request = LoopRequest { context: &context, cache, upstream, api, model };
-            tool_loop::respond(request, body).await
+            tool_loop::respond(request, &attempt, body).await
         }
     };
     Ok(attempt.deliver(reply.unwrap_or_else(Response::from)))

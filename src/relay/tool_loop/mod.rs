@@ -9,4 +9,4 @@ pub mod storage;
 mod tools;
 
 pub use request::{LoopRequest, compact, respond, run_in_background};
-pub use tools::IsolateCache;
+pub use tools::{IsolateCache, close_sessions};

@@ -109,7 +109,7 @@ fn no_secret_leaks_and_no_forbidden_tool_runs() {
         let (path, request) = rng.choice(&requests).unwrap();
         let body = mutate(request.to_string().as_bytes(), request.to_string().as_bytes(), rng);
         let context = String::from_utf8_lossy(&body).into_owned();
-        let Reply { status, text: reply } = world.send("POST", path, body);
+        let Reply { status, text: reply, .. } = world.send("POST", path, body);
         let kept = json!([*world.audit.borrow(), *world.rows.borrow()]).to_string();
         assert!(status < 400 || reply.contains("\"error\""), "{context}: {reply}");
         assert!(!(kept + &reply).contains(CANARY), "{context}: {reply}");

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::peers::{self, ask, calls, crm, decision, is_call, model_requests, request, turn, with};
-use super::stored_responses::{delete, echo, id_of, path};
+use super::stored_responses::{delete, echo, id_of, path, stop};
 use super::world::{Answer, FAULTS, Fault, Reply, World, body_of};
 
 /// A call takes `call_ms`, and a turn of the model 300 ms.
@@ -78,25 +78,41 @@ fn a_thousand_deltas_take_few_writes() {
 }
 
 #[test]
+fn a_long_answer_writes_few_rows_a_second() {
+    const SECONDS: u64 = 20;
+    let world = peers::chat_world(|_| Answer {
+        pause_ms: 20,
+        ..turn(vec![json!({ "content": "word " }); 50 * SECONDS as usize], "stop")
+    });
+    let reply = ask(&world, json!({ "background": true, "stream": true }));
+    let said: String = reply
+        .events()
+        .iter()
+        .filter_map(|event| event["delta"].as_str().map(String::from))
+        .collect();
+    assert!(is_gapless(&reply.events()) && said == reply.answer() && said.len() == 5000);
+    assert!(world.rows_written.get() < 5 * SECONDS + 10, "{}", world.rows_written.get());
+}
+
+#[test]
 fn a_cancel_ends_it_where_it_stands() {
     for (after_ms, sent) in [(100, 0), (1000, 1)] {
         let world = slow(5000, json!({}));
         let id = id_of(&queue(&world, json!({})));
         let reader = world.start("GET", &format!("{}?stream=true", path(&id)), b"");
         world.run_for(after_ms);
-        let cancel =
-            || world.at_once("POST", &format!("{}/cancel", path(&id)), &Value::Null).json();
+        let cancel = || stop(&world, "POST", &format!("{}/cancel", path(&id))).json();
         let cancelled = cancel();
         world.run_for(u64::MAX);
         assert_eq!(
             (&cancelled["status"], calls(&world).len(), model_requests(&world).len()),
             (&json!("cancelled"), sent, 1)
         );
-        assert!(
-            cancelled == cancel()
-                && cancelled == reader.borrow().json()
-                && is_gapless(&reader.borrow().events())
-        );
+        assert!(cancelled == reader.borrow().json() && is_gapless(&reader.borrow().events()));
+        let later = cancel();
+        assert_eq!(later["status"], "cancelled");
+        // The call ended after the cancellation.
+        assert_eq!(later.to_string().matches("find ran").count(), sent);
         assert!(world.audited().iter().all(|record| record != "call unknown"));
         assert_eq!(ask(&world, json!({ "previous_response_id": id })).answer(), "HI");
     }

@@ -118,7 +118,7 @@ fn a_reply_of_too_many_items_is_refused_before_any_is_stored() {
         answer(200, json!({ "id": "r", "output": output }))
     });
     assert!(ask(&world, json!({})).text.contains("`max_items` is 4096"));
-    assert!(world.rows.borrow().is_empty());
+    assert!(world.rows.borrow().values().all(|row| row["kind"] == "marker"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use super::world::{Answer, Reply, World, answer, body_of};
 
 #[test]
 fn a_listing_is_reused_until_its_time_is_up_and_shown_again_only_if_it_changed() {
-    for (ttl_ms, holds_ms) in [(json!(5000), 5000), (Value::Null, 3_600_000)] {
+    for (ttl_ms, holds_ms) in [(json!(5000), 5000), (Value::Null, 60_000)] {
         let description = Rc::new(Cell::new("Old"));
         let current = description.clone();
         let world = World::new(&config("chat-completions"), move |request| {

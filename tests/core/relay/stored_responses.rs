@@ -32,7 +32,17 @@ pub fn path(id: &str) -> String {
 }
 
 pub fn delete(world: &Rc<World>, path: &str) -> Reply {
-    world.at_once("DELETE", path, &Value::Null)
+    stop(world, "DELETE", path)
+}
+
+/// A request that stops a run returns only when no call can still be sent.
+pub fn stop(world: &Rc<World>, method: &str, path: &str) -> Reply {
+    let reply = world.start(method, path, b"");
+    world.run_for(0);
+    if reply.borrow().status == 0 {
+        world.run_for(500);
+    }
+    reply.take()
 }
 
 fn chat() -> Rc<World> {
@@ -354,7 +364,7 @@ fn a_stream_that_is_left_reads_back_as_cancelled_and_one_that_is_deleted_stays_s
             true => assert_eq!((stored.status, world.keeps("find")), (404, false)),
             false => assert_eq!(
                 (&stored.json()["status"], &stored.items("mcp_call")[0]["status"]),
-                (&json!("cancelled"), &json!("incomplete"))
+                (&json!("cancelled"), &json!("completed"))
             ),
         }
     }

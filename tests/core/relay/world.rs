@@ -27,10 +27,18 @@ pub struct Answer {
     pub headers: Headers,
     pub body: Vec<u8>,
     pub delay_ms: u32,
+    /// Before each event of a stream.
+    pub pause_ms: u32,
 }
 
 pub fn answer(status: u16, body: impl ToString) -> Answer {
-    Answer { status, headers: Headers::default(), body: body.to_string().into(), delay_ms: 0 }
+    Answer {
+        status,
+        headers: Headers::default(),
+        body: body.to_string().into(),
+        delay_ms: 0,
+        pause_ms: 0,
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,8 +84,13 @@ pub struct World {
     pub authorize: RefCell<Option<Box<Authorize>>>,
     pub rows: RefCell<Rows>,
     pub store_calls: Cell<usize>,
+    pub rows_written: Cell<u64>,
+    /// How long the store takes to answer.
+    pub store_delay_ms: Cell<u32>,
     /// More headers for the requests to the relay.
     pub headers: RefCell<Headers>,
+    /// Otherwise each request says that it is new, as the openai SDKs' first try does.
+    pub sends_no_retry_count: Cell<bool>,
     /// What the `credentials` hook answers, as JSON text.
     pub credentials: RefCell<Option<String>>,
     /// The number of store calls to let pass, and what befalls the next.
@@ -97,6 +110,7 @@ pub struct World {
 pub struct Reply {
     pub status: u16,
     pub text: String,
+    pub is_replayed: bool,
 }
 
 impl Reply {
@@ -207,6 +221,9 @@ impl World {
             target.split_once('?').unwrap_or((target, "")),
         );
         let mut headers = self.headers.borrow().clone();
+        if !self.sends_no_retry_count.get() && headers.get("x-stainless-retry-count").is_none() {
+            headers.set("x-stainless-retry-count", "0");
+        }
         if self.identity.borrow().is_none() {
             headers.set("authorization", format!("Bearer {CANARY}TOKEN"));
         }
@@ -221,7 +238,8 @@ impl World {
             (self.relay.clone().unwrap().handle(self.clone(), incoming), reply.clone());
         let world = self.clone();
         let (reading, hang_up) = abortable(async move {
-            let Response { status, mut body, .. } = handling.await;
+            let Response { status, headers, mut body } = handling.await;
+            filling.borrow_mut().is_replayed = headers.get("idempotent-replayed") == Some("true");
             let mut text = Vec::new();
             while let Some(chunk) = body.next().await.filter(|_| !world.is_dead.get()) {
                 text.extend(chunk.unwrap());
@@ -331,6 +349,9 @@ impl World {
     }
 
     fn apply(&self, batch: &Value) -> String {
+        let operations = batch["operations"].as_array().unwrap().iter();
+        let writes = operations.filter(|operation| operation.get("labels").is_some()).count();
+        self.rows_written.update(|count| count + writes as u64);
         store::apply(&mut self.rows.borrow_mut(), batch, self.now.get())
     }
 }
@@ -368,14 +389,23 @@ impl Host for World {
         if self.is_dead.get() {
             return future::pending().boxed_local();
         }
-        let Answer { status, headers, body, delay_ms } =
+        let Answer { status, headers, body, delay_ms, pause_ms } =
             self.peer.borrow_mut().as_mut().unwrap()(&request);
         self.sent.borrow_mut().push(request);
         let is_json = body.starts_with(b"{") || body.starts_with(b"[") || body.is_empty();
         let headers = headers
             .with("content-type", if is_json { "application/json" } else { "text/event-stream" });
-        let response =
-            Ok(Response { status, headers, body: stream::iter([Ok(body)]).boxed_local() });
+        let body = if pause_ms == 0 {
+            stream::iter([Ok(body)]).boxed_local()
+        } else {
+            let (text, world) = (String::from_utf8(body).unwrap(), self.this.upgrade().unwrap());
+            let events: Vec<_> =
+                text.split_inclusive("\n\n").map(|event| Ok(event.into())).collect();
+            stream::iter(events)
+                .then(move |event| world.sleep(pause_ms).map(|()| event))
+                .boxed_local()
+        };
+        let response = Ok(Response { status, headers, body });
         if delay_ms == 0 {
             later(response)
         } else {
@@ -408,6 +438,10 @@ impl Platform for World {
             return future::pending().boxed_local();
         }
         let argument = serde_json::from_str(&argument).unwrap();
+        if hook == Hook::Store && self.store_delay_ms.get() > 0 {
+            let answer = self.store(argument).map(Some);
+            return self.sleep(self.store_delay_ms.get()).map(|()| answer).boxed_local();
+        }
         later(match hook {
             Hook::Store => self.store(argument).map(Some),
             Hook::Credentials => Ok(self.credentials.borrow().clone()),

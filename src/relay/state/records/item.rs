@@ -3,7 +3,6 @@
 use super::origin::ItemOrigin;
 use super::record::{Kind, Record, json_text};
 use crate::json::{Fields, Json, Raw, object};
-use crate::mcp::Tool;
 use crate::relay::wire::item::{Call, ItemKind};
 
 pub struct ItemRecord {
@@ -22,16 +21,6 @@ pub enum ItemDetail {
     Answers(String),
     /// The digest of a provider's listing, to tell it from a forged one.
     ProviderListing(String),
-    Listing(StoredListing),
-}
-
-/// All that a server listed, so that a later request with another filter can use it.
-#[derive(Clone)]
-pub struct StoredListing {
-    pub server_label: String,
-    pub tools: Vec<Tool>,
-    /// When the server must be asked again, in milliseconds since 1970. Earlier releases set none.
-    pub stale_at: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -114,13 +103,6 @@ impl Record for ItemRecord {
                 definition: fields.get("definition").str().map(String::from),
                 state: if state.is_null() { None } else { Some(ApprovalState::read(state)?) },
             })
-        } else if fields.has("listing") {
-            let (server_label, tools) = serde_json::from_str(fields.get("listing").text()).ok()?;
-            ItemDetail::Listing(StoredListing {
-                server_label,
-                tools,
-                stale_at: fields.get("stale_at").u64(),
-            })
         } else if let Some(request) = fields.get("answers").str() {
             ItemDetail::Answers(request.into())
         } else if let Some(digest) = fields.get("digest").str() {
@@ -145,10 +127,6 @@ impl Record for ItemRecord {
             },
             ItemDetail::Answers(request) => object! { "answers": request },
             ItemDetail::ProviderListing(digest) => object! { "digest": digest },
-            ItemDetail::Listing(StoredListing { server_label, tools, stale_at }) => {
-                let tools = Json::list(tools.iter().map(|tool| Json::trusted(tool.to_text())));
-                object! { "listing": vec![server_label.into(), tools], "stale_at": *stale_at }
-            }
         };
         self.origin.sign(detail.with("content", self.content.as_ref().map(Json::trusted)))
     }

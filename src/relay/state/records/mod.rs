@@ -14,11 +14,10 @@ mod session;
 pub use connection::{PinnedIssuer, Sealed};
 pub use item::{
     Approval, ApprovalState, ItemDetail, ItemRecord, ModelState, Noted, OpenApproval, Stage,
-    StoredListing,
 };
 pub use origin::ItemOrigin;
 pub use record::{Kind, Record, Tombstone};
 pub use request::{RequestStage, ServedRequest};
 pub use response::{Content, Progress, ResponseRecord};
 pub use run::{Events, ProviderRun, RunLease, Slot};
-pub use session::{AgentSession, HeldTokens, McpSession, McpTask};
+pub use session::{AgentSession, HeldTokens, KeptSession, McpSession, McpTask};

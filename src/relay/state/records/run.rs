@@ -6,6 +6,8 @@ use crate::json::{Fields, Json, object};
 /// Under a response's id, for as long as its run shows signs of life. The run writes only while it is
 /// there, so once it is gone, what is stored is final.
 pub struct RunLease {
+    /// Random, since a retry can take the response over from a run that has stalled.
+    pub holder: String,
     /// For a background response: the order to settle it, which its host's alarm gives if this expires.
     pub if_lapsed: Option<String>,
 }
@@ -14,11 +16,12 @@ impl Record for RunLease {
     const TABLE: &'static str = "lease";
 
     fn read(fields: &Fields) -> Option<Self> {
-        Some(Self { if_lapsed: json_text(fields.get("if_lapsed")) })
+        let if_lapsed = json_text(fields.get("if_lapsed"));
+        Some(Self { holder: fields.string("holder").into(), if_lapsed })
     }
 
     fn write(&self) -> Json<'_> {
-        object! { "if_lapsed": self.if_lapsed.as_ref().map(Json::trusted) }
+        object! { "holder": &self.holder, "if_lapsed": self.if_lapsed.as_ref().map(Json::trusted) }
     }
 
     fn label(&self) -> Option<(Kind, Option<u64>)> {
@@ -29,6 +32,8 @@ impl Record for RunLease {
 /// A stretch of a background response's event stream.
 pub struct Events {
     pub stream: String,
+    /// Whether more will be added to it. Its place is then the last, so that a rewrite moves no index.
+    pub is_open: bool,
     /// The `sequence_number` of its first event, and the one after its last.
     pub first: u64,
     pub next: u64,
@@ -46,7 +51,8 @@ impl Record for Events {
 
     fn read(fields: &Fields) -> Option<Self> {
         let stream = fields.get("stream").str()?.into();
-        Some(Self { stream, first: fields.get("first").u64()?, next: fields.get("next").u64()? })
+        let (first, next) = (fields.get("first").u64()?, fields.get("next").u64()?);
+        Some(Self { stream, first, next, is_open: false })
     }
 
     fn write(&self) -> Json<'_> {
@@ -54,7 +60,7 @@ impl Record for Events {
     }
 
     fn label(&self) -> Option<(Kind, Option<u64>)> {
-        Some((Kind::Events, Some(self.next)))
+        Some((Kind::Events, Some(if self.is_open { u32::MAX.into() } else { self.next })))
     }
 }
 

@@ -1,7 +1,8 @@
 //! The records of Agents and MCP sessions.
 
-use super::record::{Record, strings};
+use super::record::{Kind, Record, strings};
 use crate::json::{Fields, Json, object};
+use crate::mcp::SessionState;
 
 pub struct AgentSession {
     /// The name of its upstream, if that has one.
@@ -82,5 +83,39 @@ impl Record for McpTask {
 
     fn write(&self) -> Json<'_> {
         object! {}
+    }
+}
+
+/// Under the id of a call or an approval request of the tool loop: the MCP session that it belongs to.
+pub struct KeptSession {
+    pub server_label: String,
+    /// The digest of the URL and the credential that it was opened with.
+    pub binding: String,
+    pub state: SessionState,
+}
+
+impl Record for KeptSession {
+    const TABLE: &'static str = "kept_session";
+
+    fn read(fields: &Fields) -> Option<Self> {
+        let text = |key| fields.get(key).str().map(String::from);
+        let cookies = strings(fields.get("cookies"));
+        let state = SessionState { id: text("id")?, revision: text("revision")?, cookies };
+        Some(Self { server_label: text("server_label")?, binding: text("binding")?, state })
+    }
+
+    fn write(&self) -> Json<'_> {
+        let SessionState { id, revision, cookies } = &self.state;
+        object! {
+            "server_label": &self.server_label,
+            "binding": &self.binding,
+            "id": id,
+            "revision": revision,
+            "cookies": Json::list(cookies),
+        }
+    }
+
+    fn label(&self) -> Option<(Kind, Option<u64>)> {
+        Some((Kind::Session, None))
     }
 }

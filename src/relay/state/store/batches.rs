@@ -40,13 +40,14 @@ pub struct Store {
     since: u64,
     /// The response that its writes belong to.
     response_id: Option<String>,
-    needs_lease: bool,
+    /// Set if its writes need that lease, to the value that it must have. None in it means any.
+    lease: Option<Option<String>>,
 }
 
 impl Store {
     pub fn new(hooks: Hooks, owner: &Owner, limits: Limits, buffers: Share) -> Self {
         let (owner, since) = (digest(&owner.key()), hooks.platform.now());
-        Self { hooks, owner, limits, buffers, since, response_id: None, needs_lease: false }
+        Self { hooks, owner, limits, buffers, since, response_id: None, lease: None }
     }
 
     #[must_use]
@@ -60,10 +61,10 @@ impl Store {
         Self { response_id: Some(id.into()), ..self.clone() }
     }
 
-    /// Its writes are also discarded once the response's [`RunLease`] is gone.
+    /// Its writes are also discarded once the response's lease is gone, or is not `held`.
     #[must_use]
-    pub fn while_leased(self) -> Self {
-        Self { needs_lease: true, ..self }
+    pub fn while_leased(self, held: Option<&RunLease>) -> Self {
+        Self { lease: Some(held.map(Record::encode)), ..self }
     }
 
     pub async fn get<R: Record>(&self, id: &str) -> Result<Option<R>, ApiError> {
@@ -117,16 +118,13 @@ impl Store {
         }
     }
 
-    /// Runs the same operations in each shard, and gives the first one's answers.
+    /// Runs the same operations in each shard, and gives each shard's answers.
     pub(super) async fn run_everywhere(
         &self,
         operations: &[Operation],
-    ) -> Result<Vec<String>, ApiError> {
-        let found = join_all(self.shards().map(|shard| self.call(&shard, operations))).await;
-        let firsts = found
-            .into_iter()
-            .map(|found| Ok(found?.into_iter().next().flatten().unwrap_or_default()));
-        firsts.collect()
+    ) -> Result<Vec<Vec<Option<String>>>, ApiError> {
+        let calls = self.shards().map(|shard| self.call(&shard, operations));
+        join_all(calls).await.into_iter().collect()
     }
 
     pub(super) async fn run_everywhere_ending_at(
@@ -210,11 +208,12 @@ impl Store {
         let mut fences = vec![unless("", self.since.into())];
         fences
             .extend(self.response_id.as_deref().map(|response_id| unless(response_id, Json::NULL)));
-        if let Some(response_id) = self.response_id.as_ref().filter(|_| self.needs_lease) {
-            fences.push((
-                object! { "action": "while", "key": self.key(&Key::of::<RunLease>(response_id)) },
-                lost,
-            ));
+        // The record of an `Idempotency-Key` may be in another shard than the lease.
+        if let Some((response_id, value)) = self.response_id.as_ref().zip(self.lease.clone())
+            && shard == self.shard_of(response_id)
+        {
+            let key = self.key(&Key::of::<RunLease>(response_id));
+            fences.push((object! { "action": "while", "key": key, "value": value }, lost));
         }
         fences
     }
@@ -252,8 +251,10 @@ impl Store {
         let renewal = || object! { "until": expiry, "to": expiry + ttl_ms / 30 };
         let on = |action: &'static str, key| object! { "action": action, "key": self.key(key) };
         let writing = |action, key, Row { value, label, parent, expires_at }: &'a Row| {
+            // A marker must outlast the response that it was written with.
+            let is_marker = matches!(label, Some((Kind::Marker, _)));
             let mut labels = object! {
-                "family": self.response_id.as_ref(),
+                "family": self.response_id.as_ref().filter(|_| !is_marker),
                 "kind": label.map(|(kind, _)| kind.name()),
                 "place": label.and_then(|(_, place)| place),
                 "parent": parent.as_ref().map(|parent| self.key(parent)),

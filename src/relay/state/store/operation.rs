@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::relay::state::records::{Kind, Record};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key {
     pub(super) table: &'static str,
     pub(super) id: String,
@@ -137,8 +137,7 @@ impl Operation {
         }
     }
 
-    /// The id that picks its shard. One that is for a whole shard has none.
-    pub(super) fn id(&self) -> &str {
+    pub fn key(&self) -> Option<&Key> {
         match self {
             Self::Get(key)
             | Self::Use(key)
@@ -148,10 +147,17 @@ impl Operation {
             | Self::Swap { key, .. }
             | Self::Add { key, .. }
             | Self::MayWrite(key)
-            | Self::Chain(key) => &key.id,
+            | Self::Chain(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// The id that picks its shard. One that is for a whole shard has none.
+    pub(super) fn id(&self) -> &str {
+        match self {
             Self::Members { response_id: Some(response_id), .. }
             | Self::Erase { response_id, .. } => response_id,
-            Self::Members { response_id: None, .. } | Self::List { .. } | Self::Clear { .. } => "",
+            _ => self.key().map_or("", |key| &key.id),
         }
     }
 

@@ -6,7 +6,7 @@ use super::batches::Store;
 use super::operation::{Key, Operation};
 use crate::json::Raw;
 use crate::relay::state::records::{
-    ItemOrigin, Kind, ProviderRun, Record, ResponseRecord, Tombstone,
+    ItemOrigin, KeptSession, Kind, ProviderRun, Record, ResponseRecord, Tombstone,
 };
 use crate::relay::wire::error::ApiError;
 
@@ -42,8 +42,12 @@ impl Store {
             before = (order.ok_or_else(|| ApiError::unknown_id("after", "response"))?, id.into());
         }
         let shards = self.run_everywhere(&[Operation::List { count, before }]).await?;
-        let entries =
-            shards.iter().flat_map(|shard| Raw::trusted(shard).items()).filter_map(|entry| {
+        let entries = shards
+            .iter()
+            .flatten()
+            .flatten()
+            .flat_map(|shard| Raw::trusted(shard).items())
+            .filter_map(|entry| {
                 let mut parts = entry.items();
                 let (order, id) = (parts.next()?.u64()?, parts.next()?.str()?.into());
                 Some(Listed { order, id, bytes: parts.next()?.u64()?.try_into().ok()? })
@@ -54,34 +58,45 @@ impl Store {
         Ok(listed)
     }
 
-    /// Erases a response with its items and approvals, and ends its run.
-    pub async fn erase(&self, id: &str, response: &ResponseRecord) -> Result<(), ApiError> {
+    /// Erases a response with its items and approvals, and ends its run. Returns its MCP sessions.
+    pub async fn erase(
+        &self,
+        id: &str,
+        response: &ResponseRecord,
+    ) -> Result<Vec<KeptSession>, ApiError> {
         let tombstone = Tombstone { order: response.order };
         let erasing = Operation::Erase { response_id: id.into(), value: tombstone.encode() };
         match response {
             ResponseRecord { origin: ItemOrigin::Relay, shown: Some(_), .. } => {
-                self.run(vec![erasing]).await.map(drop)
+                let found = self.run(vec![Operation::members(id, Kind::Session, None), erasing]);
+                return Ok(values(found.await?.swap_remove(0).as_deref()).unwrap_or_default());
             }
             // A provider's ids need not end alike. Its own shard comes last, so that a failure can be tried again.
             ResponseRecord { servers: Some(_), .. } => {
-                self.run_everywhere_ending_at(id, erasing).await
+                self.run_everywhere_ending_at(id, erasing).await?
             }
             // In version 1 no row knew its response.
-            _ => self.run(vec![Operation::put(id, &tombstone)]).await.map(drop),
+            _ => _ = self.run(vec![Operation::put(id, &tombstone)]).await?,
         }
+        Ok(Vec::new())
     }
 
-    /// Erases all but the `kept` kinds and the budget, and ends every run. Returns what may still run at a provider.
-    pub async fn clear(&self, kept: &[Kind]) -> Result<Vec<ProviderRun>, ApiError> {
+    /// Erases all but the `kept` kinds and the budget, and ends every run. Returns what is left
+    /// elsewhere: the runs at providers, and the MCP sessions.
+    pub async fn clear(
+        &self,
+        kept: &[Kind],
+    ) -> Result<(Vec<ProviderRun>, Vec<KeptSession>), ApiError> {
         let max_bytes = self.limits.max_body_bytes as usize;
-        let running = Operation::Members {
-            response_id: None,
-            kind: Kind::ProviderRun,
-            after: None,
-            max_bytes,
-        };
+        let all = |kind| Operation::Members { response_id: None, kind, after: None, max_bytes };
         let clearing = Operation::Clear { kept: [kept, &[Kind::Counter]].concat() };
-        let shards = self.run_everywhere(&[running, clearing]).await?;
-        Ok(shards.iter().flat_map(|shard| values(Some(shard)).unwrap_or_default()).collect())
+        let shards =
+            self.run_everywhere(&[all(Kind::ProviderRun), all(Kind::Session), clearing]).await?;
+        Ok((values_at(&shards, 0), values_at(&shards, 1)))
     }
+}
+
+fn values_at<R: Record>(shards: &[Vec<Option<String>>], place: usize) -> Vec<R> {
+    let lists = shards.iter().filter_map(|answers| answers.get(place));
+    lists.flat_map(|list| values(list.as_deref()).unwrap_or_default()).collect()
 }

@@ -96,7 +96,7 @@ impl Conversation {
         Content(Json::list(added).to_text())
     }
 
-    fn push(&mut self, context: &RequestContext, json: String) -> Result<(), ApiError> {
+    pub fn push(&mut self, context: &RequestContext, json: String) -> Result<(), ApiError> {
         let most = context.limits().max_body_bytes;
         self.size += json.len();
         if self.size > most as usize {
@@ -122,6 +122,11 @@ impl Conversation {
 
     pub fn iter(&self) -> impl Iterator<Item = (ItemKind, Fields<'_>)> {
         self.items.iter().map(|(kind, json)| (*kind, Raw::trusted(json).fields()))
+    }
+
+    pub fn of_kinds(&self, kinds: &[ItemKind]) -> impl Iterator<Item = (ItemKind, Fields<'_>)> {
+        let items = self.items.iter().filter(|(kind, _)| kinds.contains(kind));
+        items.map(|(kind, json)| (*kind, Raw::trusted(json).fields()))
     }
 
     /// Other items are not parsed, which matters for those that hold an image.

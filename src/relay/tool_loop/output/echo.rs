@@ -135,3 +135,14 @@ pub fn usage_json(usage: Usage) -> Json<'static> {
         "total_tokens": usage.input.saturating_add(usage.output),
     }
 }
+
+pub fn read_usage(usage: Raw) -> Option<Usage> {
+    let detail = |list, key| usage.get(list).get(key).u64().unwrap_or(0);
+    Some(Usage {
+        input: usage.get("input_tokens").u64()?,
+        cached: detail("input_tokens_details", "cached_tokens"),
+        cache_written: detail("input_tokens_details", "cache_write_tokens"),
+        output: usage.get("output_tokens").u64()?,
+        reasoning: detail("output_tokens_details", "reasoning_tokens"),
+    })
+}

@@ -1,12 +1,10 @@
 //! What the model writes, as items and their deltas.
 
-use super::response::{Output, Stop};
-use crate::relay::wire::text_kind::TextKind;
+use super::response::{Delivery, Output, Stop};
 use crate::json::{Json, object};
-use crate::relay::tool_loop::conversation::OpaqueState;
-use crate::relay::tool_loop::storage::Delivery;
 use crate::relay::wire::event::Event;
 use crate::relay::wire::item::ItemKind;
+use crate::relay::wire::text_kind::TextKind;
 
 impl Output {
     pub fn write(&mut self, kind: TextKind, delta: &str) -> Result<(), Stop> {
@@ -14,9 +12,7 @@ impl Output {
             return Ok(());
         }
         if self.open_text.as_ref().is_none_or(|(open, ..)| *open != kind) {
-            if self.items.len() >= self.context.limits().max_items as usize {
-                return Err(Stop::Incomplete("max_items"));
-            }
+            self.ensure_room()?;
             let index = self.add_written(kind.item_kind());
             let (event, payload) = kind.opening_event();
             self.emit_for(index, event, payload);
@@ -36,7 +32,25 @@ impl Output {
             ItemKind::Message => fields.with("role", "assistant"),
             _ => fields.with("summary", Json::List(Vec::new())),
         };
-        self.add(kind, self.new_id(kind), fields)
+        let reserved = self.reserved_message_id.take_if(|_| kind == ItemKind::Message);
+        self.add(kind, reserved.unwrap_or_else(|| self.new_id(kind)), fields)
+    }
+
+    fn ensure_room(&self) -> Result<(), Stop> {
+        let is_full = self.items.len() >= self.context.limits().max_items as usize;
+        if is_full { Err(Stop::Incomplete("max_items")) } else { Ok(()) }
+    }
+
+    pub fn end_text(&mut self, status: &'static str) {
+        let Some((kind, index, text)) = self.open_text.take() else { return };
+        let annotations = std::mem::take(&mut self.annotations);
+        let part = kind.part(&text, &annotations);
+        kind.closing_events(&text, part.clone())
+            .into_iter()
+            .for_each(|(event, payload)| self.emit_for(index, event, payload));
+        self.set(index, kind.list(), vec![part]);
+        self.set(index, "status", status);
+        self.close(index);
     }
 
     pub fn annotate(&mut self, annotation: String) {
@@ -48,27 +62,26 @@ impl Output {
 
     /// The item of a tool that the provider ran, under an id of the relay's.
     pub fn provider_item(&mut self, item: &str) -> Result<(), Stop> {
-        if self.items.len() >= self.context.limits().max_items as usize {
-            return Err(Stop::Incomplete("max_items"));
-        }
+        self.ensure_room()?;
         let item = Json::trusted(self.context.secrets.scrub_result(item).into_owned());
-        let index = self.add(ItemKind::Other, self.new_id(ItemKind::Other), item);
-        self.close(index);
+        self.add_whole(ItemKind::Other, self.new_id(ItemKind::Other), item);
         Ok(())
     }
 
     /// Takes back the text that is being written. In a stream its deltas have gone, so its item ends empty.
     pub fn retract_text(&mut self) {
-        match &mut self.open_text {
-            Some((_, _, text)) if self.writer.delivery != Delivery::Whole => text.clear(),
-            open => self.items.truncate(open.take().map_or(usize::MAX, |(_, index, _)| index)),
+        if let Some((_, _, text)) = &mut self.open_text {
+            text.clear();
+        }
+        if self.delivery == Delivery::Whole
+            && let Some((_, index, _)) = self.open_text.take()
+        {
+            self.truncate(index);
         }
     }
 
     /// Puts a turn's model state on its reasoning item, or on a new one if that has ended.
-    pub fn carry_state(&mut self, state: &OpaqueState) {
-        let encoded = state.encode(&self.writer.id);
-        OpaqueState::record_id(&encoded).iter().for_each(|id| self.store_state(id));
+    pub fn carry_state(&mut self, encoded: &str) {
         match &self.open_text {
             Some((kind, index, _)) if kind.item_kind() == ItemKind::Reasoning => {
                 self.set(*index, "encrypted_content", encoded)

@@ -1,52 +1,83 @@
 //! A response that runs to its end whoever listens, at a host that outlasts its request.
 
+use std::rc::Rc;
+
 use futures_util::FutureExt;
 
 use super::admit::LoopRequest;
-use super::respond::{Prepared, prepare};
+use super::prepare::{Prepared, prepare};
 use crate::http::Response;
 use crate::json::Raw;
 use crate::relay::access::approvals::Claim;
 use crate::relay::access::context::RequestContext;
+use crate::relay::access::retries::{Attempt, already_ran, as_replay};
 use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::{Kind, RunLease, Slot};
 use crate::relay::state::store::{Key, Operation, values};
+use crate::relay::tool_loop::output::Delivery;
 use crate::relay::tool_loop::run::RunStart;
-use crate::relay::tool_loop::storage::{self, Delivery, ResponseWriter};
+use crate::relay::tool_loop::storage::{self, ResponseWriter, StoredResponse};
 use crate::relay::wire::error::{ApiError, Code};
 
 /// Replies once the response is stored, with its events or with the response as it is queued.
 pub async fn run_in_background(
-    loop_request: LoopRequest<'_>,
+    request: LoopRequest<'_>,
+    attempt: Rc<Attempt>,
     id: String,
     body: Buffered,
 ) -> Result<Response, ApiError> {
     let (context, wants_stream) =
-        (loop_request.context, Raw::trusted(&body.text).get("stream").is_true());
-    let writer = ResponseWriter::new(context, id, true, Delivery::Background);
-    writer.flush_and_renew().await?;
-    let heartbeat = writer.heartbeat();
-    take_slot(context, &writer.id).await?;
-    let Prepared { mut run, mut approved, mut denied } =
-        prepare(loop_request, body, &writer).await?;
+        (request.context, Raw::trusted(&body.text).get("stream").is_true());
+    let original = match attempt.original().await? {
+        Some(original) => original,
+        None => match start(&request, &attempt, &id, body).await {
+            Ok(_) if wants_stream => return Ok(storage::follow(context.clone(), id, 0)),
+            Ok(queued) => return Ok(Response::json(200, queued)),
+            Err(error) if attempt.was_overtaken() => attempt.original().await?.ok_or(error)?,
+            Err(error) => return Err(error),
+        },
+    };
+    let stored = StoredResponse::load(context, &original.response_id.unwrap_or_default()).await?;
+    let stored = stored.ok_or_else(|| already_ran(None))?;
+    Ok(as_replay(match wants_stream {
+        true => storage::follow(context.clone(), stored.id, 0),
+        false => Response::json(200, stored.to_json().to_text()),
+    }))
+}
+
+/// Gives the response as it is queued.
+async fn start(
+    request: &LoopRequest<'_>,
+    attempt: &Rc<Attempt>,
+    id: &str,
+    mut body: Buffered,
+) -> Result<String, ApiError> {
+    let context = request.context;
+    let writer = ResponseWriter::new(context, attempt, id.into(), (true, Delivery::Background));
+    writer.check_in().await?;
+    take_slot(context, id).await?;
+    let Prepared { run, mut approved, mut denied } =
+        prepare(request, &mut body, &writer, None).await?;
     if approved.is_empty() && denied.is_empty() {
         // So that a user who is over budget gets the usual 429. With an answer, that has been checked.
         context.meter.check().await?;
     }
-    let queued = run.begin().as_queued().to_text();
-    if let Err(error) = writer.flush_and_renew().await {
+    if let Err(error) = run.log().commit(true).await {
         approved.append(&mut denied);
         Claim::reopen_all(&mut approved).await;
         return Err(error);
     }
     denied.iter_mut().for_each(Claim::keep);
-    let opening = if approved.is_empty() { RunStart::Prompt } else { RunStart::Calls(approved) };
-    context.platform.finish_anyway(run.finish(opening, heartbeat).map(drop).boxed_local());
-    Ok(if wants_stream {
-        storage::follow(context.clone(), writer.id.clone(), 0)
-    } else {
-        Response::json(200, queued)
-    })
+    let queued = run.log().output().as_queued().to_text();
+    let start = if approved.is_empty() { RunStart::Prompt } else { RunStart::Calls(approved) };
+    let (attempt, memory) = (attempt.clone(), body.memory);
+    // Until it ends, a request that does not say whether it is a retry counts as one.
+    let running = run.accept(start).map(move |_| {
+        attempt.mark_delivered();
+        drop(memory);
+    });
+    context.platform.finish_anyway(running.boxed_local());
+    Ok(queued)
 }
 
 /// Each run joins the list and sees all that joined before it, in one step. A slot counts while its run

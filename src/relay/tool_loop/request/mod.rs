@@ -3,11 +3,12 @@
 mod admit;
 mod background;
 mod compaction;
+mod prepare;
 mod respond;
+mod retry;
 mod scope;
 
 pub use admit::LoopRequest;
 pub use background::run_in_background;
 pub use compaction::compact;
 pub use respond::respond;
-pub use scope::{IGNORED, NEEDS_PROVIDER};

@@ -2,20 +2,9 @@
 
 use crate::config::relay::Upstream;
 use crate::relay::access::admission::{Scope, Subject};
+use crate::relay::tool_loop::run::{IGNORED, NEEDS_PROVIDER};
 use crate::relay::upstream::api::ModelApi;
 use crate::relay::wire::item::{ItemKind, is_provider_call};
-
-/// Responses fields that change no answer. They reach the model only if the config names them.
-pub const IGNORED: [&str; 3] = ["service_tier", "prompt_cache_retention", "prompt_cache_options"];
-/// Fields that need the provider's own state, or have it dial servers.
-pub const NEEDS_PROVIDER: [&str; 6] = [
-    "mcp_servers",
-    "background_options",
-    "conversation",
-    "prompt",
-    "context_management",
-    "moderation",
-];
 
 pub struct LoopScope(pub &'static dyn ModelApi);
 

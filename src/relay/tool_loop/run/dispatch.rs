@@ -3,24 +3,27 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 
+use super::call::PendingCall;
+use super::call_errors::refused;
+use super::log::RunLog;
 use super::settings::Settings;
+use super::step::{Step, Writing};
 use super::turn_buffer::TurnBuffer;
 use crate::config::quoted;
 use crate::json::{Json, Raw};
-use crate::mcp::{CallResult, Image};
+use crate::mcp::Image;
 use crate::relay::access::approvals::{self, ApprovalRequest, Claim};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::decision::{Decision, Reason, Verdict};
-use crate::relay::state::audit::{self, DecidedBy, Outcome};
+use crate::relay::state::audit::DecidedBy;
 use crate::relay::state::records::ItemOrigin;
 use crate::relay::state::store::short_id;
 use crate::relay::tool_loop::conversation::{Conversation, History, OpaqueState, result_of};
-use crate::relay::tool_loop::output::{Output, Stop};
-use crate::relay::tool_loop::storage::is_stop;
+use crate::relay::tool_loop::output::Stop;
 use crate::relay::tool_loop::tools::{
-    CallAuthorization, ClientTool, MOST_AT_ONCE, McpTool, Round, Target, ToolCatalog, refusal,
+    ClientTool, MOST_AT_ONCE, McpTool, Round, Target, ToolCatalog,
 };
 use crate::relay::upstream::api::{
     AssistantTurn, Choice, Entry, Exchange, ModelCall, ModelTurn, Part,
@@ -33,8 +36,8 @@ pub struct RunState {
     pub settings: Settings,
     pub catalog: ToolCatalog,
     pub history: History,
-    pub output: Output,
-    mcp_calls: u64,
+    pub log: Rc<RunLog>,
+    pub mcp_calls: u64,
     /// Of the images in results so far. They are not part of the output, and have a limit of the same size.
     image_bytes: usize,
     /// Of the client's own tools, so far in the conversation.
@@ -58,14 +61,8 @@ enum CallPlan {
     OverLimit,
 }
 
-/// A call that has been announced, with its tool or why it is refused.
-struct Announced {
-    index: usize,
-    id: String,
-    call: Call,
-    tool: Result<Rc<McpTool>, Json<'static>>,
-    authorization: CallAuthorization,
-}
+/// A call's id and, unless it was refused, the call.
+type Decided = (String, Option<PendingCall>);
 
 impl RunState {
     pub fn new(
@@ -73,7 +70,7 @@ impl RunState {
         settings: Settings,
         catalog: ToolCatalog,
         history: History,
-        output: Output,
+        log: Rc<RunLog>,
         conversation: &Conversation,
     ) -> Self {
         let calls = ItemKind::CLIENT_CALLS.into_iter().flat_map(|kind| conversation.of_kind(kind));
@@ -83,7 +80,7 @@ impl RunState {
             settings,
             catalog,
             history,
-            output,
+            log,
             mcp_calls: 0,
             image_bytes: 0,
             call_ids,
@@ -96,19 +93,21 @@ impl RunState {
 
     pub async fn run_approved(&mut self, approved: Vec<Claim>) -> Result<(), Stop> {
         let requests: Vec<_> = approved.iter().map(|claim| claim.id.clone()).collect();
-        let announced = approved.into_iter().map(|claim| {
-            self.mcp_calls += 1;
+        self.mcp_calls += approved.len() as u64;
+        let decided = approved.into_iter().map(|claim| {
             let Call { server_label, name, .. } = &claim.call;
-            let tool = self.catalog.mcp_tool(server_label, name).ok_or_else(|| no_such_tool(name));
-            self.announce(
-                self.output.new_id(ItemKind::McpCall),
+            let tool = self.catalog.mcp_tool(server_label, name);
+            let tool = tool.ok_or_else(|| refused(&Reason::NoSuchTool, name));
+            self.log_call(
+                self.new_id(ItemKind::McpCall),
                 claim.call.clone(),
                 tool,
-                CallAuthorization::Approved(claim.into()),
+                None,
+                Some(claim),
             )
         });
-        let announced = announced.collect();
-        for (request, result) in requests.iter().zip(self.complete(announced).await?) {
+        let decided = decided.collect();
+        for (request, result) in requests.iter().zip(self.complete(decided).await?) {
             self.history.answer(request, result);
         }
         Ok(())
@@ -132,9 +131,9 @@ impl RunState {
         let calls = plans.iter().map(|(id, asked, _)| (id.clone(), asked.clone())).collect();
         let state = OpaqueState { origin: origin.into(), turn: turn.state, calls };
         if !plans.is_empty() && !state.is_empty() {
-            self.output.carry_state(&state);
+            self.log.write(Writing::State(&state.encode(&self.log.writer.id)))?;
         }
-        self.output.end_text("completed");
+        self.log.write(Writing::EndOfMessage)?;
         let requests = plans.iter().filter_map(|(id, _, plan)| {
             let CallPlan::Ask(call, tool, by) = plan else { return None };
             let definition = Some(tool.definition_digest());
@@ -142,25 +141,27 @@ impl RunState {
         });
         approvals::open(
             &self.context,
-            &self.output.writer.store(),
+            &self.log.writer.lease.store(),
             &ItemOrigin::Relay,
             requests.collect(),
         )
         .await?;
 
-        let (mut exchanges, mut announced, mut is_over_limit) = (Vec::new(), Vec::new(), false);
+        let (mut exchanges, mut decided, mut is_over_limit) = (Vec::new(), Vec::new(), false);
         for (id, call, plan) in plans {
             match plan {
                 CallPlan::HandOver(tool) => {
-                    self.output.client_call(&tool, &id, &call.arguments);
+                    let arguments = &call.arguments;
+                    self.log.append(Step::HandedOver { tool: &tool, call_id: &id, arguments });
                     outcome = DispatchOutcome::AwaitsClient;
                 }
-                CallPlan::Ask(asked, ..) => {
-                    self.output.approval_request(id, &asked);
+                CallPlan::Ask(asked, tool, _) => {
+                    let session = tool.session.to_pass_on().await?;
+                    self.log.append(Step::ApprovalRequested { id: &id, call: &asked, session });
                     outcome = DispatchOutcome::AwaitsClient;
                 }
                 CallPlan::Send(sent, tool, by) => {
-                    announced.push(self.announce(id, sent, tool, CallAuthorization::Decided(by)));
+                    decided.push(self.log_call(id, sent, tool, by, None));
                     exchanges.push((call, None));
                 }
                 CallPlan::Withhold => {
@@ -171,7 +172,7 @@ impl RunState {
                 CallPlan::OverLimit => is_over_limit = true,
             }
         }
-        let mut results = self.complete(announced).await?.into_iter();
+        let mut results = self.complete(decided).await?.into_iter();
         let exchanges = exchanges.into_iter().map(|(call, refusal)| Exchange {
             call,
             result: refusal.or_else(|| results.next()).unwrap_or_default(),
@@ -227,7 +228,7 @@ impl RunState {
                     asked.function.split_once("__").unwrap_or(("", &asked.function));
                 CallPlan::Send(
                     call(label, name, asked.arguments.clone()),
-                    Err(no_such_tool(&asked.function)),
+                    Err(refused(&Reason::NoSuchTool, &asked.function)),
                     None,
                 )
             }
@@ -247,7 +248,7 @@ impl RunState {
     /// The id by which the client will know a call.
     fn item_id(&mut self, plan: &CallPlan, asked: &ModelCall) -> String {
         match plan {
-            CallPlan::Ask(..) => self.output.new_id(ItemKind::McpApprovalRequest),
+            CallPlan::Ask(..) => self.new_id(ItemKind::McpApprovalRequest),
             // Some servers number their calls from zero on every turn.
             CallPlan::HandOver(_)
                 if !asked.id.is_empty() && self.call_ids.insert(asked.id.clone()) =>
@@ -255,86 +256,75 @@ impl RunState {
                 asked.id.clone()
             }
             CallPlan::HandOver(_) => short_id(&self.context.platform.random_id()),
-            _ => self.output.new_id(ItemKind::McpCall),
+            _ => self.new_id(ItemKind::McpCall),
         }
     }
 
-    fn announce(
-        &mut self,
+    fn new_id(&self, kind: ItemKind) -> String {
+        self.log.output().new_id(kind)
+    }
+
+    /// `tool` is an error for a call that is refused.
+    fn log_call(
+        &self,
         id: String,
         call: Call,
         tool: Result<Rc<McpTool>, Json<'static>>,
-        mut authorization: CallAuthorization,
-    ) -> Announced {
-        let (by, mut approval) = match &mut authorization {
-            CallAuthorization::Decided(by) => (*by, None),
-            CallAuthorization::Approved(claim) => (None, Some(claim)),
-        };
-        if tool.is_err() {
-            self.context.audit.note(audit::AuditEntry::call(&id, &call, Outcome::Refused).by(by));
-            approval.iter_mut().for_each(|claim| claim.keep());
+        by: Option<DecidedBy>,
+        mut approval: Option<Claim>,
+    ) -> Decided {
+        let approval_request = approval.as_ref().map(|claim| claim.id.as_str());
+        self.log.append(Step::CallDecided { id: &id, call: &call, approval_request });
+        match tool {
+            Ok(tool) => (id.clone(), Some(PendingCall { id, call, tool, by, approval })),
+            Err(error) => {
+                approval.iter_mut().for_each(Claim::keep);
+                self.log.append(Step::CallRefused { id: &id, call: &call, by, error: &error });
+                (id, None)
+            }
         }
-        let index = self.output.begin_mcp_call(&id, &call, approval.map(|claim| claim.id.as_str()));
-        Announced { index, id, call, tool, authorization }
     }
 
     /// Makes the calls, a few at a time, and returns what the model is told of each. One that is
     /// still waiting for its place when the response stops is never sent.
-    async fn complete(&mut self, mut announced: Vec<Announced>) -> Result<Vec<Vec<Part>>, Stop> {
-        let writer = self.output.writer.clone();
-        if announced.iter().any(|announced| announced.tool.is_ok()) {
-            // So that a call is known to have been in flight if this host dies, and none follows a cancellation.
-            writer.flush_and_renew().await.inspect_err(|refusal| {
-                for Announced { authorization, .. } in
-                    announced.iter_mut().filter(|_| is_stop(refusal))
-                {
-                    authorization.spend();
-                }
-            })?;
-        }
-        let mut results = vec![Vec::new(); announced.len()];
-        let tools: Vec<_> = announced
-            .iter()
-            .filter_map(|announced| announced.tool.as_ref().ok().cloned())
-            .collect();
-        let calls = announced.into_iter().enumerate().map(async |(place, announced)| {
-            let Announced { index, id, call, tool, authorization } = announced;
-            let answer = match tool {
-                Ok(tool) => tool.call(writer.clone(), id, call, authorization).await,
-                Err(refusal) => Err(refusal),
-            };
-            (place, index, answer)
+    async fn complete(&mut self, decided: Vec<Decided>) -> Result<Vec<Vec<Part>>, Stop> {
+        let pending = || decided.iter().filter_map(|(_, call)| call.as_ref());
+        let sessions: Vec<_> = pending().map(|call| call.tool.session.clone()).collect();
+        let commit = match sessions.is_empty() {
+            true => std::future::ready(Ok(())).boxed_local(),
+            false => self.log.commit(pending().any(PendingCall::changes_something)).boxed_local(),
+        };
+        let (log, commit) = (self.log.clone(), commit.shared());
+        let mut results = vec![Vec::new(); decided.len()];
+        let calls = decided.into_iter().enumerate().map(async |(place, (id, call))| match call {
+            Some(call) => (place, id, call.start(&log, commit.clone()).await),
+            None => (place, id, Vec::new()),
         });
         let mut answers = stream::iter(calls).buffer_unordered(MOST_AT_ONCE);
-        while let Some((place, index, answer)) = answers.next().await {
-            let (answer, images) = match answer {
-                Ok(CallResult { text, images, .. }) => (Ok(text), images),
-                Err(error) => (Err(error), Vec::new()),
-            };
-            let told = result_of(&Raw::trusted(&self.output.end_mcp_call(index, answer)).fields());
-            self.output.count_bytes(told.text().map_or(0, str::len))?;
-            results[place].push(told);
-            // All or none, since the text says of each whether it is shown.
-            let bytes =
-                self.image_bytes + images.iter().map(|image| image.base64.len()).sum::<usize>();
-            if bytes <= self.context.limits().max_output_bytes as usize {
-                self.image_bytes = bytes;
-                results[place].extend(images.into_iter().map(|Image { mime_type, base64 }| {
-                    Part::ResultImage { media_type: mime_type, base64 }
-                }));
-            }
+        while let Some((place, id, images)) = answers.next().await {
+            results[place] = self.result_for_model(&id, images)?;
         }
-        tools
+        commit.clone().await?;
+        sessions
             .iter()
-            .find_map(|tool| tool.take_stop())
+            .find_map(|session| session.stop.take())
             .map_or(Ok(results), |refusal| Err(refusal.into()))
     }
-}
 
-fn refused(reason: &Reason, name: &str) -> Json<'static> {
-    refusal(reason, &format!("There is no tool named {}.", quoted(name)))
-}
-
-fn no_such_tool(name: &str) -> Json<'static> {
-    refused(&Reason::NoSuchTool, name)
+    fn result_for_model(&mut self, id: &str, mut images: Vec<Image>) -> Result<Vec<Part>, Stop> {
+        let item = self.log.output().item_text(id);
+        let told = result_of(&Raw::trusted(&item).fields());
+        self.log.count_bytes(told.text().map_or(0, str::len))?;
+        // All or none, since the text says of each whether it is shown.
+        let bytes = self.image_bytes + images.iter().map(|image| image.base64.len()).sum::<usize>();
+        if bytes <= self.context.limits().max_output_bytes as usize {
+            self.image_bytes = bytes;
+        } else {
+            images.clear();
+        }
+        let images = images
+            .into_iter()
+            .map(|Image { mime_type, base64 }| Part::ResultImage { media_type: mime_type, base64 });
+        Ok([told].into_iter().chain(images).collect())
+    }
 }

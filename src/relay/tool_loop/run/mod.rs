@@ -1,12 +1,18 @@
 //! The loop itself: the model's turn, then its calls, until it answers or someone must be asked.
 
+mod call;
+mod call_errors;
+mod delivery;
 mod dispatch;
+mod log;
 mod rounds;
 mod settings;
-mod sse;
+mod step;
 mod turn_buffer;
 
+pub use delivery::drive;
 pub use dispatch::RunState;
+pub use log::RunLog;
 pub use rounds::{Run, RunStart};
-pub use settings::{Settings, fields_for};
-pub use sse::drive;
+pub use settings::{IGNORED, NEEDS_PROVIDER, Settings, fields_for};
+pub use step::Step;

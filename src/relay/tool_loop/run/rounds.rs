@@ -1,18 +1,18 @@
 //! The loop itself: the model's turn, then its calls, until it answers or someone must be asked.
 
 use std::pin::pin;
+use std::rc::Rc;
 
 use futures_util::FutureExt;
-use futures_util::future::{join, select};
+use futures_util::future::select;
 
 use super::dispatch::{DispatchOutcome, RunState};
+use super::log::RunLog;
+use super::step::{Step, Writing};
 use super::turn_buffer::TurnBuffer;
 use crate::json::Raw;
 use crate::relay::access::approvals::Claim;
-use crate::relay::state::buffers::MemoryReservation;
-use crate::relay::state::records::Content;
-use crate::relay::tool_loop::output::{Output, Stop};
-use crate::relay::tool_loop::storage::LeaseHeartbeat;
+use crate::relay::tool_loop::output::{Delivery, Stop};
 use crate::relay::tool_loop::tools::{ListedServer, Round};
 use crate::relay::upstream::api::{AssistantTurn, Choice, Ending, Entry, ModelTurn, Part, Prompt};
 use crate::relay::upstream::fallback::{Attempt, Models};
@@ -29,6 +29,8 @@ pub enum RunStart {
     Prompt,
     /// The wait for the model's first reply took all of the time.
     TimedOut,
+    /// It was resumed after its last turn, and only its ending is missing.
+    Finished,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,32 +48,40 @@ pub struct Run {
     models: Models,
     servers: Vec<ListedServer>,
     state: RunState,
-    /// What the request adds to its conversation, until the response begins.
-    input: Option<Content>,
-    _memory: MemoryReservation,
     phase: Phase,
     began: u64,
 }
 
 impl Run {
-    pub fn new(
-        models: Models,
-        servers: Vec<ListedServer>,
-        state: RunState,
-        input: Option<Content>,
-        memory: MemoryReservation,
-    ) -> Self {
-        let must_call = state.catalog.choice == Choice::Required;
+    pub fn new(models: Models, servers: Vec<ListedServer>, state: RunState) -> Self {
+        let must_call = state.catalog.choice == Choice::Required && state.mcp_calls == 0;
         let phase = if must_call { Phase::MustCall { was_reminded: false } } else { Phase::Free };
-        Self {
-            began: models.first.context.platform.now(),
-            models,
-            servers,
-            state,
-            input,
-            _memory: memory,
-            phase,
+        let mut run =
+            Self { began: models.first.context.platform.now(), models, servers, state, phase };
+        run.log_listings();
+        run
+    }
+
+    pub fn log(&self) -> &Rc<RunLog> {
+        &self.state.log
+    }
+
+    fn log_listings(&mut self) {
+        for server in &mut self.servers {
+            if let Some(tools) = server.report() {
+                self.state.log.append(Step::ToolsOffered { label: &server.label, tools });
+            }
         }
+    }
+
+    /// A call can make its server say that it has other tools now.
+    async fn refresh_tools(&mut self) {
+        for server in &mut self.servers {
+            if server.refresh().await {
+                self.state.catalog.replace_server(&server.label, &server.tools);
+            }
+        }
+        self.log_listings();
     }
 
     /// Sends the first request.
@@ -84,32 +94,23 @@ impl Run {
         Ok(reply?.map_or(RunStart::TimedOut, RunStart::Reply))
     }
 
-    /// Shows the response and its listings.
-    pub fn begin(&mut self) -> &Output {
-        self.state.output.begin(self.input.take());
-        for server in &mut self.servers {
-            let shown = server.tools.iter().map(|tool| tool.shown().to_text());
-            server.unreported_listing.take().into_iter().for_each(|unreported_listing| {
-                self.state.output.listing(&server.label, shown.clone(), unreported_listing)
-            });
-        }
-        &self.state.output
+    /// Shows the response. The future runs it to its end, and gives it as JSON text.
+    pub fn accept(self, opening: RunStart) -> impl Future<Output = String> {
+        self.log().append(Step::Accepted);
+        self.finish(opening)
     }
 
-    /// Runs from the beginning to the end, and returns the response as JSON text.
-    pub async fn finish(mut self, opening: RunStart, mut heartbeat: LeaseHeartbeat) -> String {
-        let context = self.models.first.context.clone();
+    async fn finish(mut self, opening: RunStart) -> String {
+        let (context, log) = (self.models.first.context.clone(), self.log().clone());
         let outcome = {
             let shut_down = context.platform.stopping().map(|()| ApiError::host_lost());
-            let told = pin!(heartbeat.stopped());
+            let told = pin!(log.writer.stopped());
             let stopped =
                 select(told, shut_down).map(|first| Some(Err(first.factor_first().0.into())));
             let rounds = pin!(context.within(self.time_left_ms(), self.rounds(opening)));
             select(stopped, rounds).await.factor_first().0
         };
-        let saving = self.state.output.save(outcome.unwrap_or(Err(Stop::Incomplete("timeout"))));
-        let (saved, ()) = join(saving, context.meter.settle()).await;
-        self.state.output.end(saved)
+        log.end(outcome.unwrap_or(Err(Stop::Incomplete("timeout")))).await
     }
 
     fn time_left_ms(&self) -> u32 {
@@ -142,8 +143,7 @@ impl Run {
 
     /// Asks the models from `place` on.
     async fn send(&mut self, place: usize) -> Result<Attempt, Rejection> {
-        let (round, RunState { settings, catalog, history, output, .. }) =
-            (self.round(), &self.state);
+        let (round, RunState { settings, catalog, history, log, .. }) = (self.round(), &self.state);
         let prompt = |model| Prompt {
             functions: catalog.functions(round),
             provider_tools: catalog.provider_tools(round),
@@ -151,12 +151,12 @@ impl Run {
             format: if self.defers_format(round, model) { Raw::NULL } else { settings.format() },
             max_output_tokens: settings
                 .max_output_tokens
-                .map(|most| most.saturating_sub(output.output_tokens())),
+                .map(|most| most.saturating_sub(log.output().output_tokens())),
             ..Model::prompt(model, &history.entries)
         };
         let mut attempt = self.models.send(place, prompt).await?;
-        self.state.output.answered_by(&self.models.at(attempt.place).name);
-        self.state.output.warn(std::mem::take(&mut attempt.reply.warnings));
+        log.append(Step::ModelResponded { model: &self.models.at(attempt.place).name });
+        log.append(Step::Warned(std::mem::take(&mut attempt.reply.warnings)));
         Ok(attempt)
     }
 
@@ -170,8 +170,9 @@ impl Run {
             let model = self.models.at(place);
             let mut buffer = TurnBuffer::new(
                 round.choice == Choice::Required || self.defers_format(round, model),
+                self.state.settings.wants_summary,
             );
-            match model.read(reply, |piece| buffer.take(piece, &mut self.state.output)).await {
+            match model.read(reply, |piece| buffer.take(piece, &self.state.log)).await {
                 Ok(turn) => return Ok((buffer, turn, place)),
                 Err(Stop::Failed(failure))
                     if !buffer.has_output && self.models.goes_on_after(place, &failure) =>
@@ -187,6 +188,7 @@ impl Run {
         let mut first = match opening {
             RunStart::TimedOut => return Err(Stop::Incomplete("timeout")),
             RunStart::Reply(reply) => Some(reply),
+            RunStart::Finished => return Ok(()),
             RunStart::Prompt => None,
             RunStart::Calls(approved) => {
                 self.phase = Phase::Free;
@@ -204,14 +206,18 @@ impl Run {
                 .state
                 .settings
                 .max_output_tokens
-                .is_some_and(|most| self.state.output.output_tokens() >= most)
+                .is_some_and(|most| self.log().output().output_tokens() >= most)
             {
                 return Err(Stop::Incomplete("max_output_tokens"));
             }
             let reply = match first.take() {
                 Some(reply) => reply,
                 None => {
-                    self.state.output.writer.ensure_not_cancelled().await?;
+                    // Elsewhere this would cost a round trip, and the next write tells soon enough.
+                    if self.log().writer.delivery == Delivery::Background {
+                        self.log().writer.check_in().await?;
+                    }
+                    self.refresh_tools().await;
                     self.send(0).await?
                 }
             };
@@ -235,8 +241,8 @@ impl Run {
             self.phase = Phase::Free;
         }
         let follows_result = matches!(self.state.history.entries.last(), Some(Entry::Assistant(_)));
-        let output = &mut self.state.output;
-        output.count_usage(turn.usage);
+        let log = self.log().clone();
+        log.append(Step::ModelFinished(turn.usage));
         match turn.ending {
             // Arguments that were cut short must not run.
             Ending::OutOfTokens => return Err(Stop::Incomplete("max_output_tokens")),
@@ -260,11 +266,11 @@ impl Run {
                 return Err(provider::failed("The model's reply was empty.").into());
             }
             Ending::Finished if turn.calls.is_empty() && (buffer.has_refused || !must_call) => {
-                output.end_text("completed");
+                log.write(Writing::EndOfMessage)?;
                 self.phase = Phase::Formatting;
                 return Ok(is_draft && !buffer.has_refused);
             }
-            _ if !is_draft && !turn.calls.is_empty() => buffer.show(output)?,
+            _ if !is_draft && !turn.calls.is_empty() => buffer.show(&log)?,
             _ => {}
         }
         match self.state.dispatch_calls(&origin, round, buffer, turn).await? {
@@ -297,11 +303,8 @@ impl Run {
     }
 }
 
-/// After a hang-up, the ids that the client has seen must still work.
 impl Drop for Run {
     fn drop(&mut self) {
-        if self.state.output.is_open() {
-            drop(self.state.output.save(Err(Stop::Cancelled)));
-        }
+        self.log().abandon();
     }
 }

@@ -4,9 +4,19 @@ use crate::config::quoted;
 use crate::config::relay::{Client, Upstream};
 use crate::json::{Json, Object, Raw};
 use crate::relay::access::admission::is_unset;
-use crate::relay::tool_loop::request::{IGNORED, NEEDS_PROVIDER};
 use crate::relay::wire::error::ApiError;
 
+/// Responses fields that change no answer. They reach the model only if the config names them.
+pub const IGNORED: [&str; 3] = ["service_tier", "prompt_cache_retention", "prompt_cache_options"];
+/// Fields that need the provider's own state, or have it dial servers.
+pub const NEEDS_PROVIDER: [&str; 6] = [
+    "mcp_servers",
+    "background_options",
+    "conversation",
+    "prompt",
+    "context_management",
+    "moderation",
+];
 /// The loop deals with these itself.
 const NOT_FOR_THE_MODEL: [&str; 8] = [
     "model",
@@ -25,6 +35,7 @@ pub struct Settings {
     pub max_output_tokens: Option<u64>,
     pub max_tool_calls: Option<u64>,
     pub allows_parallel_calls: bool,
+    pub wants_summary: bool,
 }
 
 impl Settings {
@@ -51,6 +62,7 @@ impl Settings {
             max_output_tokens: count("max_output_tokens")?,
             max_tool_calls: count("max_tool_calls")?,
             allows_parallel_calls: !request.get("parallel_tool_calls").is_false(),
+            wants_summary: !request.get("reasoning").get("summary").is_null(),
         })
     }
 

@@ -69,7 +69,7 @@ impl Follower {
                         .filter(|(number, _)| *number >= self.next)
                         .flat_map(|(_, block)| block.bytes()),
                 );
-                self.next = events.next;
+                self.next = self.next.max(events.next);
             }
             if !out.is_empty() {
                 return Ok(true);

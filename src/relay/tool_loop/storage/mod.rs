@@ -1,15 +1,22 @@
 //! The tool loop's responses in the store: written, read back, followed, cancelled and deleted.
 
-mod event_queue;
+mod event_log;
 mod follow;
+mod heartbeat;
 mod input_items;
+mod lease;
+mod notes;
 mod read;
+mod rows;
 mod turns;
 mod version_1;
 mod writer;
 
 pub use follow::follow;
 pub use input_items::input_items;
+pub use lease::outlast_sends;
+pub use notes::Urgency;
 pub use read::StoredResponse;
+pub use rows::ResponseRows;
 pub use turns::conversation;
-pub use writer::{Delivery, LeaseHeartbeat, ResponseWriter, is_stop, is_stored, new_response_id};
+pub use writer::{ResponseWriter, is_stop};

@@ -1,7 +1,11 @@
 //! One stored response. Whoever finds that its run is gone writes its end, from what the run had stored.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
+use futures_util::future::{OptionFuture, join};
+
+use super::lease::outlast_sends;
 use super::version_1;
 use crate::json::{Json, Raw};
 use crate::relay::access::context::RequestContext;
@@ -11,9 +15,10 @@ use crate::relay::state::records::{
     RunLease, Tombstone,
 };
 use crate::relay::state::store::{Key, Operation, is_erased, is_lease_lost, values};
-use crate::relay::tool_loop::output::TextKind;
-use crate::relay::wire::error::ApiError;
+use crate::relay::tool_loop::tools::close_sessions;
+use crate::relay::wire::error::{ApiError, Code};
 use crate::relay::wire::item::{Call, ItemKind};
+use crate::relay::wire::text_kind::TextKind;
 use crate::stream::sse;
 
 pub struct StoredResponse {
@@ -23,7 +28,9 @@ pub struct StoredResponse {
     /// The record as it is stored.
     pub text: String,
     /// Each item as JSON text.
-    output: Vec<String>,
+    pub output: Vec<String>,
+    /// Whether a run may still write to it. That lasts past its end while a call is in flight.
+    pub is_leased: bool,
 }
 
 impl StoredResponse {
@@ -52,7 +59,8 @@ impl StoredResponse {
                 }
                 None => values(rows.as_deref())?.into_iter().map(|Content(item)| item).collect(),
             };
-            let mut stored = Self { id: (*id).into(), record, text, output };
+            let mut stored =
+                Self { id: (*id).into(), record, text, output, is_leased: lease.is_some() };
             if stored.record.origin == ItemOrigin::Relay && stored.is_running() && lease.is_none() {
                 match stored.settle(context, rows.as_deref().unwrap_or_default()).await {
                     Err(error) if is_erased(&error) => continue,
@@ -66,6 +74,14 @@ impl StoredResponse {
 
     pub fn is_running(&self) -> bool {
         self.record.progress != Progress::Ended
+    }
+
+    /// Whether its run was cut short by a hang-up or by a fault of the relay's, and not by its own course.
+    pub fn was_interrupted(&self) -> bool {
+        let faults = [Code::RelayFailed, Code::StoreFailed, Code::ResponseInterrupted];
+        let code = self.record.field("error").get("code");
+        self.record.field("status").is("cancelled")
+            || faults.iter().any(|fault| code.is(fault.name()))
     }
 
     pub fn to_json(&self) -> Json<'_> {
@@ -93,17 +109,21 @@ impl StoredResponse {
             Operation::put(&self.id, &cancelled),
             Operation::delete(Key::of::<RunLease>(&self.id)),
         ];
-        match context.store.of_response(&self.id).while_leased().run(writes).await {
-            Err(error) if !is_lease_lost(&error) && !is_erased(&error) => Err(error),
-            _ => Self::load(context, &self.id).await,
+        match context.store.of_response(&self.id).while_leased(None).run(writes).await {
+            Err(error) if !is_lease_lost(&error) && !is_erased(&error) => return Err(error),
+            _ => outlast_sends(context).await,
         }
+        Self::load(context, &self.id).await
     }
 
-    pub async fn delete(&self, context: &RequestContext) -> Result<(), ApiError> {
+    pub async fn delete(&self, context: &Rc<RequestContext>) -> Result<(), ApiError> {
         if self.record.conversation.is_some() {
             context.store.run(version_1::erasure(&self.output)).await?;
         }
-        context.store.erase(&self.id, &self.record).await
+        let sessions = context.store.erase(&self.id, &self.record).await?;
+        let stopping = OptionFuture::from(self.is_leased.then(|| outlast_sends(context)));
+        join(stopping, close_sessions(context, sessions)).await;
+        Ok(())
     }
 
     /// With no lease nothing more is written, so every reader who does this writes the same.

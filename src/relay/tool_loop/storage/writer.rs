@@ -1,37 +1,29 @@
-//! What a run writes to the store, and when.
-//!
-//! A run that shows its id before it ends holds a lease, and writes only while that lasts. So a reader
-//! who finds no lease knows that the run is over, whether it ended, was cancelled or died.
+//! When a run's rows are written. The writes go one at a time, beside the run.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures_channel::oneshot;
 use futures_util::FutureExt;
-use futures_util::future::{self, AbortHandle, abortable};
+use futures_util::future::{self, OptionFuture, Shared};
 use futures_util::lock::Mutex;
-use indexmap::IndexMap;
 
-use super::event_queue::EventQueue;
-use crate::json::Fields;
-use crate::relay::access::command::{Action, InternalCommand};
+use super::event_log::EventLog;
+use super::heartbeat::Heartbeat;
+use super::lease::{Lease, SEND_WINDOW_MS};
+use super::notes::{Batch, Notes, Urgency};
 use crate::relay::access::context::RequestContext;
-use crate::relay::state::records::{Record, ResponseRecord, RunLease};
-use crate::relay::state::store::{Key, Operation, Row, Store, is_erased, is_lease_lost, tail};
+use crate::relay::access::retries::Attempt;
+use crate::relay::state::records::{Record, ResponseRecord};
+use crate::relay::state::store::{Operation, is_erased, is_lease_lost};
+use crate::relay::tool_loop::output::{Delivery, EventQueue};
 use crate::relay::wire::error::ApiError;
 
-const LEASE_MS: u64 = 15_000;
-const STREAM_PULSE_MS: u32 = 4000;
-/// A background run logs its events this often, and with none to log renews its lease at every fifth.
-const LOG_PULSE_MS: u32 = 200;
-const IDLE_PULSES: u32 = 5;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Delivery {
-    Whole,
-    Stream,
-    Background,
-}
+const HEARTBEAT_MS: u32 = 4000;
+/// A background run logs its events with each beat.
+const LOGGING_HEARTBEAT_MS: u32 = 250;
+/// For a write whose failure no client could be told of.
+const MOST_TRIES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 enum WriteKind {
@@ -44,131 +36,168 @@ enum WriteKind {
 
 pub struct ResponseWriter {
     context: Rc<RequestContext>,
+    attempt: Rc<Attempt>,
     pub id: String,
     pub is_stored: bool,
     pub delivery: Delivery,
-    pub events: RefCell<EventQueue>,
-    /// By a name for each row, since a row may be noted again before it is written.
-    noted: RefCell<IndexMap<String, Operation>>,
-    has_lease: Cell<bool>,
-    /// When the last write began that showed that the run may go on.
-    confirmed_at: Cell<u64>,
-    /// How the last write went, once it has been made. The lock keeps the writes in order.
-    closed: Mutex<Option<Result<(), ApiError>>>,
+    pub events: Rc<RefCell<EventQueue>>,
+    pub lease: Lease,
+    notes: RefCell<Notes>,
+    event_log: RefCell<EventLog>,
+    is_remembered: Cell<bool>,
+    /// When the last write that showed that the run may go on began, and when it ended.
+    confirmed: Cell<Option<(u64, u64)>>,
+    calls_in_flight: Cell<usize>,
+    heartbeat: RefCell<Option<Heartbeat>>,
+    /// Held during a write, which keeps them in order.
+    turn: Mutex<()>,
+    /// How the last write went, once it has been made.
+    closed: RefCell<Option<Result<(), ApiError>>>,
+    stop: Cell<Option<oneshot::Sender<ApiError>>>,
+    stopped: Shared<oneshot::Receiver<ApiError>>,
 }
 
-/// Keeps a run's lease until it is dropped.
-pub struct LeaseHeartbeat(Option<(AbortHandle, oneshot::Receiver<ApiError>)>);
+/// While there is one, the lease outlasts the response's end, so that a retry waits for the result.
+pub struct CallInFlight(Rc<ResponseWriter>);
 
 /// Whether the run has been told to stop, as opposed to the store having failed it.
 pub fn is_stop(error: &ApiError) -> bool {
     is_erased(error) || is_lease_lost(error)
 }
 
-/// It ends as the previous response's does, which keeps a conversation in one shard.
-pub fn new_response_id(context: &RequestContext, request: &Fields) -> String {
-    let (mut random, previous) =
-        (context.platform.random_id(), request.string("previous_response_id"));
-    random.truncate(random.len().saturating_sub(tail(&previous).len()));
-    format!("resp_{random}{}", tail(&previous))
-}
-
-pub fn is_stored(context: &RequestContext, request: &Fields) -> bool {
-    !request.get("store").is_false() && context.config.store_conversations != Some(false)
-}
-
 impl ResponseWriter {
     pub fn new(
         context: &Rc<RequestContext>,
+        attempt: &Rc<Attempt>,
         id: String,
-        is_stored: bool,
-        delivery: Delivery,
+        (is_stored, delivery): (bool, Delivery),
     ) -> Rc<Self> {
+        let (stop, stopped) = oneshot::channel();
         Rc::new(Self {
             context: context.clone(),
+            attempt: attempt.clone(),
+            lease: Lease::new(context, &id, delivery == Delivery::Background),
             id,
             is_stored,
             delivery,
-            events: RefCell::default(),
-            noted: RefCell::default(),
-            has_lease: Cell::new(false),
-            confirmed_at: Cell::new(0),
-            closed: Mutex::default(),
+            events: Rc::default(),
+            notes: RefCell::default(),
+            event_log: RefCell::default(),
+            is_remembered: Cell::default(),
+            confirmed: Cell::default(),
+            calls_in_flight: Cell::default(),
+            heartbeat: RefCell::default(),
+            turn: Mutex::default(),
+            closed: RefCell::default(),
+            stop: Cell::new(Some(stop)),
+            stopped: stopped.shared(),
         })
     }
 
-    /// Whether it is stored as it goes, so that an id is stored before it is shown.
+    /// Whether it is stored as it goes: its ids are shown before it ends, or a retry may need it.
     pub fn is_live(&self) -> bool {
-        self.is_stored && self.delivery != Delivery::Whole
+        self.is_stored && (self.delivery != Delivery::Whole || self.is_remembered.get())
     }
 
-    /// For writes that belong to this response.
-    pub fn store(&self) -> Store {
-        let store = self.context.store.of_response(&self.id);
-        if self.has_lease.get() { store.while_leased() } else { store }
+    /// From the next write on, a retry of the request is answered from this response.
+    pub fn remember_request(&self) {
+        self.is_remembered.set(true);
     }
 
-    pub fn note(&self, name: &str, write: Operation) {
-        self.noted.borrow_mut().insert(name.into(), write);
+    pub fn note(self: &Rc<Self>, write: Operation, urgency: Urgency) {
+        self.notes.borrow_mut().add(write, urgency);
+        self.rescue_results();
     }
 
-    pub async fn flush(self: &Rc<Self>) -> Result<(), ApiError> {
-        let is_settled = self.noted.borrow().is_empty()
-            && self
-                .closed
-                .try_lock()
-                .is_some_and(|closed| closed.as_ref().is_none_or(Result::is_ok));
-        if self.is_live() && !is_settled { self.start(WriteKind::Flush).await } else { Ok(()) }
+    /// Starts to write what has been noted. It ends once the events so far may be shown.
+    pub fn flush(self: &Rc<Self>) -> impl Future<Output = Result<(), ApiError>> + use<> {
+        let notes = self.notes.borrow();
+        let (must_wait, has_rows) = (notes.hold_events_back(), !notes.is_empty());
+        drop(notes);
+        let writing =
+            (self.is_live() && (must_wait || has_rows)).then(|| self.start(WriteKind::Flush));
+        OptionFuture::from(writing.filter(|_| must_wait)).map(|written| written.unwrap_or(Ok(())))
     }
 
-    pub fn flush_and_renew(self: &Rc<Self>) -> impl Future<Output = Result<(), ApiError>> + use<> {
+    /// Starts a write, which fails if the response has been cancelled or erased, or a retry has overtaken it.
+    pub fn check_in(self: &Rc<Self>) -> impl Future<Output = Result<(), ApiError>> + use<> {
         self.start(WriteKind::CheckIn)
     }
 
-    /// Checks in before something is sent, unless it has only just done so. A background run's store is at hand.
+    /// Checks in before something is sent, unless it has only just done so.
     pub async fn ensure_not_cancelled(self: &Rc<Self>) -> Result<(), ApiError> {
-        const RECENT_MS: u64 = 50;
-        let is_recent = self.context.platform.now() < self.confirmed_at.get() + RECENT_MS;
-        if is_recent && self.delivery != Delivery::Background {
-            Ok(())
-        } else {
-            self.flush_and_renew().await
-        }
+        const JUST_NOW_MS: u64 = 50;
+        let now = self.context.platform.now();
+        let is_recent = self.confirmed.get().is_some_and(|(began, ended)| {
+            now < began + u64::from(SEND_WINDOW_MS) && now < ended + JUST_NOW_MS
+        });
+        if is_recent { Ok(()) } else { self.check_in().await }
+    }
+
+    /// Ends if a write finds that the run must stop.
+    pub fn stopped(&self) -> impl Future<Output = ApiError> + use<> {
+        self.stopped.clone().then(async |told| match told {
+            Ok(error) => error,
+            Err(_) => future::pending().await,
+        })
+    }
+
+    pub fn begin_call(self: &Rc<Self>) -> CallInFlight {
+        self.calls_in_flight.update(|count| count + 1);
+        CallInFlight(self.clone())
     }
 
     /// Starts the last write. `response` is None if it is not to be stored.
     pub fn close(
         self: &Rc<Self>,
-        response: Option<ResponseRecord>,
+        mut response: Option<ResponseRecord>,
     ) -> impl Future<Output = Result<(), ApiError>> + use<> {
-        const BACKGROUND_TRIES: usize = 5;
-        response
-            .iter()
-            .for_each(|response| self.note(&self.id, Operation::put(&self.id, response)));
-        let writer = self.clone();
+        let (writer, is_logged) = (self.clone(), self.delivery == Delivery::Background);
+        if let Some(response) = &mut response {
+            response.last_event = is_logged.then(|| self.events.borrow_mut().next_number());
+        }
         self.context.hooks.finish(async move {
-            let mut closed = writer.closed.lock().await;
-            let mut result = writer.write(WriteKind::Close).await;
-            // No client waits to be told of a failure, and only the store can pass the answer on.
-            for _ in 1..if writer.delivery == Delivery::Background { BACKGROUND_TRIES } else { 1 } {
-                if result.as_ref().is_err_and(|error| !is_stop(error)) {
-                    writer.context.platform.sleep(1000).await;
-                    result = writer.write(WriteKind::Close).await;
-                }
+            let _turn = writer.turn.lock().await;
+            if let Some(response) = &response {
+                writer.note(Operation::put(&writer.id, response), Urgency::BeforeShown);
             }
+            let tries = if is_logged { MOST_TRIES } else { 1 };
+            let mut result = writer.insist(tries, || writer.write(WriteKind::Close)).await;
             // A write that was made, and then made again, finds the lease gone by its own doing.
-            if let Some(own) = response.filter(|_| result.as_ref().is_err_and(is_lease_lost)) {
-                let stored = writer.context.store.get::<ResponseRecord>(&writer.id).await;
-                if stored.is_ok_and(|stored| {
-                    stored.is_some_and(|stored| stored.encode() == own.encode())
-                }) {
-                    result = Ok(());
-                }
+            if let Some(own) = response.filter(|_| result.as_ref().is_err_and(is_lease_lost))
+                && let Ok(Some(stored)) =
+                    writer.context.store.get::<ResponseRecord>(&writer.id).await
+                && stored.encode() == own.encode()
+            {
+                result = Ok(());
             }
-            writer.has_lease.set(writer.has_lease.get() && result.is_err());
-            writer.release();
-            closed.insert(result).clone()
+            writer.end(result)
         })
+    }
+
+    /// Takes back all that was stored of a response that was never shown and sent no call.
+    pub fn discard(self: &Rc<Self>) {
+        let writer = self.clone();
+        drop(self.context.hooks.finish(async move {
+            let _turn = writer.turn.lock().await;
+            let rows = writer
+                .notes
+                .take()
+                .tried
+                .into_iter()
+                .chain(writer.is_live().then(|| writer.lease.key()));
+            let deleting = writer.context.store.run(rows.map(Operation::delete).collect());
+            writer.lease.renewed_at.set(None);
+            _ = future::join(deleting, writer.attempt.forget()).await;
+            writer.end(Ok(()))
+        }));
+    }
+
+    fn end(self: &Rc<Self>, result: Result<(), ApiError>) -> Result<(), ApiError> {
+        self.closed.replace(Some(result.clone()));
+        self.rescue_results();
+        self.release_if_idle();
+        result
     }
 
     /// It runs apart from its caller, who may hold the lock's next waiter and not be polled.
@@ -178,111 +207,126 @@ impl ResponseWriter {
     ) -> impl Future<Output = Result<(), ApiError>> + use<> {
         let writer = self.clone();
         self.context.hooks.finish(async move {
-            match &*writer.closed.lock().await {
-                Some(result) => result.clone(),
-                None => writer.write(kind).await,
+            let _turn = writer.turn.lock().await;
+            let closed = writer.closed.borrow().clone();
+            match closed {
+                Some(result) if result.is_err() || kind == WriteKind::Flush => result,
+                _ => writer.write(kind).await,
             }
         })
     }
 
-    async fn write(&self, kind: WriteKind) -> Result<(), ApiError> {
+    async fn write(self: &Rc<Self>, kind: WriteKind) -> Result<(), ApiError> {
+        let (began, is_remembered) = (self.context.platform.now(), self.is_remembered.get());
+        let batch = self.take_batch(kind);
+        let mut writes = batch.writes();
+        if kind == WriteKind::Flush && writes.is_empty() {
+            return Ok(());
+        }
+        let (upkeep, renewed_at) = self.lease_upkeep(kind, began);
+        let claim = is_remembered.then(|| self.attempt.claim(Some(&self.id))).flatten();
+        writes.extend(upkeep.into_iter().chain(claim.clone()));
+        let written = self.lease.store().run(writes).await;
+        let mut found = match written {
+            Ok(found) => found,
+            Err(error) => {
+                self.notes.borrow_mut().restore(batch);
+                if let Some(stop) = is_stop(&error).then(|| self.stop.take()).flatten() {
+                    _ = stop.send(error.clone());
+                }
+                return Err(error);
+            }
+        };
+        self.notes.borrow_mut().mark_written(&batch);
+        self.lease.renewed_at.set(renewed_at);
+        if self.lease.is_held() {
+            self.heartbeat.borrow_mut().get_or_insert_with(|| self.start_heartbeat());
+        }
+        self.confirmed.set(Some((began, self.context.platform.now())));
+        if claim.is_some() {
+            self.attempt.confirm(found.pop().flatten()).await;
+        }
+        if is_remembered && kind == WriteKind::CheckIn {
+            self.attempt.ensure_first()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn take_batch(&self, kind: WriteKind) -> Batch {
+        let mut notes = self.notes.borrow_mut();
         if self.delivery == Delivery::Background
             && let Some(events) = self.events.borrow_mut().take()
         {
-            let name = format!("{}/{}", events.first, self.id);
-            self.note(&name, Operation::put(&name, &events));
+            notes.add(self.event_log.borrow_mut().append(&self.id, events), Urgency::Soon);
         }
-        let mut writes = if self.is_live() || kind == WriteKind::Close {
-            self.noted.take()
-        } else {
-            IndexMap::new()
-        };
-        let lease = Key::of::<RunLease>(&self.id);
-        let upkeep = match kind {
-            WriteKind::Flush if writes.is_empty() => None,
-            WriteKind::Close => self.is_live().then(|| Operation::delete(lease)),
-            _ if self.is_live() => Some(Operation::Put(lease, self.lease())),
-            _ => Some(Operation::MayWrite(lease)),
-        };
-        let began =
-            if upkeep.is_some() { self.context.platform.now() } else { self.confirmed_at.get() };
-        let written = self.store().run(writes.values().cloned().chain(upkeep).collect()).await;
-        match written {
-            Ok(_) => {
-                self.has_lease.set(self.is_live());
-                self.confirmed_at.set(began);
+        if self.is_live() || kind == WriteKind::Close { notes.take() } else { Batch::default() }
+    }
+
+    /// What a write does about the lease, and when that will then have been renewed.
+    fn lease_upkeep(&self, kind: WriteKind, now: u64) -> (Option<Operation>, Option<u64>) {
+        let (lease, is_open) = (&self.lease, self.closed.borrow().is_none());
+        let awaits_result = self.calls_in_flight.get() > 0 && self.delivery != Delivery::Background;
+        let wants_lease = self.is_live() && (is_open || lease.is_held());
+        match (kind, lease.renewal(now).filter(|_| wants_lease)) {
+            (WriteKind::Close, _) if !self.is_live() => (None, None),
+            (WriteKind::Close, _) if !awaits_result => (Some(Operation::delete(lease.key())), None),
+            (_, Some(renewal)) => (Some(renewal), Some(now)),
+            (_, None) => (Some(Operation::MayWrite(lease.key())), lease.renewed_at.get()),
+        }
+    }
+
+    /// Once the run has ended, stores the results that its last write did not.
+    fn rescue_results(self: &Rc<Self>) {
+        if self.closed.borrow().is_none() || !self.is_live() {
+            return;
+        }
+        let results = self.notes.borrow_mut().take_results();
+        if !results.is_empty() {
+            let (call, store) = (self.begin_call(), self.context.store.of_response(&self.id));
+            drop(self.context.hooks.finish(async move {
+                let CallInFlight(writer) = &call;
+                writer.insist(MOST_TRIES, || store.run(results.clone())).await
+            }));
+        }
+    }
+
+    async fn insist<T, Write: Future<Output = Result<T, ApiError>>>(
+        &self,
+        tries: usize,
+        write: impl Fn() -> Write,
+    ) -> Result<T, ApiError> {
+        for _ in 1..tries {
+            match write().await {
+                Err(error) if !is_stop(&error) => self.context.platform.sleep(1000).await,
+                result => return result,
             }
-            Err(_) => {
-                writes.extend(self.noted.take());
-                self.noted.replace(writes);
-            }
         }
-        written.map(drop)
+        write().await
     }
 
-    fn lease(&self) -> Row {
-        let settling = || InternalCommand::new(&self.context, Action::Settle, &self.id).to_text();
-        let if_lapsed = (self.delivery == Delivery::Background).then(settling);
-        Row::of(&RunLease { if_lapsed }).until(self.context.platform.now() + LEASE_MS)
-    }
-
-    /// Gives up the lease without an ending, which the next reader then writes. If this fails, it expires.
-    fn release(&self) {
-        if self.has_lease.take() {
-            drop(self.context.store.run(vec![Operation::delete(Key::of::<RunLease>(&self.id))]));
-        }
-    }
-
-    /// It runs apart from the run, which stands still while a client is slow to read.
-    pub fn heartbeat(self: &Rc<Self>) -> LeaseHeartbeat {
-        if !self.is_live() {
-            return LeaseHeartbeat(None);
-        }
-        let (writer, (stop, stopped)) = (self.clone(), oneshot::channel());
+    fn start_heartbeat(self: &Rc<Self>) -> Heartbeat {
         let is_logged = self.delivery == Delivery::Background;
-        let (beating, handle) = abortable(async move {
-            let mut idle = 0;
-            loop {
-                writer
-                    .context
-                    .platform
-                    .sleep(if is_logged { LOG_PULSE_MS } else { STREAM_PULSE_MS })
-                    .await;
-                idle += 1;
-                if is_logged && idle < IDLE_PULSES && writer.events.borrow().is_empty() {
-                    continue;
-                }
-                idle = 0;
-                if let Some(error) = writer.flush_and_renew().await.err().filter(is_stop) {
-                    return stop.send(error);
-                }
-            }
-        });
-        self.context.platform.finish_anyway(beating.map(drop).boxed_local());
-        LeaseHeartbeat(Some((handle, stopped)))
+        let period_ms = if is_logged { LOGGING_HEARTBEAT_MS } else { HEARTBEAT_MS };
+        let writer = Rc::downgrade(self);
+        Heartbeat::start(&self.context.platform, period_ms, move || {
+            OptionFuture::from(writer.upgrade().as_ref().map(Self::check_in))
+                .map(drop)
+                .boxed_local()
+        })
     }
-}
 
-impl Drop for ResponseWriter {
-    fn drop(&mut self) {
-        self.release();
-    }
-}
-
-impl LeaseHeartbeat {
-    /// Ends if the run is told to stop.
-    pub async fn stopped(&mut self) -> ApiError {
-        if let Some((_, stopped)) = &mut self.0
-            && let Ok(error) = stopped.await
-        {
-            return error;
+    fn release_if_idle(&self) {
+        if self.closed.borrow().is_some() && self.calls_in_flight.get() == 0 {
+            self.heartbeat.take();
+            self.lease.release();
         }
-        future::pending().await
     }
 }
 
-impl Drop for LeaseHeartbeat {
+impl Drop for CallInFlight {
     fn drop(&mut self) {
-        self.0.iter().for_each(|(beating, _)| beating.abort());
+        self.0.calls_in_flight.update(|count| count - 1);
+        self.0.release_if_idle();
     }
 }

@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::listing_cache::ListingCache;
 use crate::mcp::ProtocolFamily;
 use crate::relay::upstream::quirks::KnownQuirks;
 
 #[derive(Default)]
 pub struct IsolateCache {
-    /// The era that each server spoke last time, which saves a round trip.
+    pub listings: ListingCache,
+    /// The protocol that each server spoke last time, which saves a round trip.
     pub protocol_families: RefCell<HashMap<String, ProtocolFamily>>,
     pub quirks: Rc<KnownQuirks>,
 }

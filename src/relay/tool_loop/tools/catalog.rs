@@ -90,12 +90,22 @@ impl ToolCatalog {
                 catalog.client_names.insert(tool, name);
             }
         }
-        for tool in mcp_tools {
-            let name =
-                catalog.insert(Some(tool.label()), tool.function(), Target::Mcp(tool.clone()));
-            catalog.mcp_names.insert((tool.label().into(), tool.name().into()), name);
-        }
+        mcp_tools.for_each(|tool| catalog.add_mcp_tool(&tool));
         catalog
+    }
+
+    fn add_mcp_tool(&mut self, tool: &Rc<McpTool>) {
+        let name = self.insert(Some(tool.label()), tool.function(), Target::Mcp(tool.clone()));
+        self.mcp_names.insert((tool.label().into(), tool.name().into()), name);
+    }
+
+    /// Puts a server's new listing in the place of its old one.
+    pub fn replace_server(&mut self, label: &str, tools: &[Rc<McpTool>]) {
+        self.mcp_names.retain(|(own, _), _| own != label);
+        self.offered.retain(
+            |_, offered| !matches!(&offered.target, Target::Mcp(tool) if tool.label() == label),
+        );
+        tools.iter().for_each(|tool| self.add_mcp_tool(tool));
     }
 
     pub fn add_provider_tool(&mut self, tool: &ToolEntry) {

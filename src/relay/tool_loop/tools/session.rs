@@ -1,55 +1,95 @@
-//! One response's connection to one MCP server, and its errors in the form that OpenAI gives them.
+//! One response's connection to one MCP server. A session that has had a call passes to the next turn.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use futures_util::FutureExt;
+use futures_util::future::Shared;
 use futures_util::lock::Mutex;
-use serde_json::json;
+use futures_util::{FutureExt, StreamExt, stream};
+use indexmap::IndexMap;
 
 use super::cache::IsolateCache;
-use crate::json::Json;
-use crate::mcp::{Client, Endpoint, Error, Listing, ProtocolFamily};
+use crate::http::Task;
+use crate::mcp::{Client, Endpoint, Error, Listing, ProtocolFamily, SessionState};
 use crate::relay::access::context::RequestContext;
-use crate::relay::access::grant::Grant;
-use crate::relay::wire::error::{ApiError, Code};
-use crate::relay::wire::rpc::ErrorCode;
+use crate::relay::access::grant::{self, Grant};
+use crate::relay::state::records::{KeptSession, Record};
+use crate::relay::state::store::{Key, Operation, digest};
+use crate::relay::wire::error::ApiError;
 
 /// A Worker waits for six replies at most, and queues the next request while its time runs.
 /// One place is left for a cancellation.
 pub const MOST_AT_ONCE: usize = 5;
+/// A call that was refused has no session stored with it, so a few items are tried.
+const ITEMS_TO_TRY: usize = 8;
 
 pub struct ServerSession {
     pub context: Rc<RequestContext>,
     pub grant: Grant,
-    cache: Rc<IsolateCache>,
+    pub(super) cache: Rc<IsolateCache>,
     endpoint: Endpoint,
+    /// The digest of the URL and the credential. A session is never used with others.
+    pub(super) binding: String,
+    /// The session that the conversation left open, read while the model is asked.
+    inherited: Shared<Task<Result<Option<SessionState>, ApiError>>>,
     client: Mutex<Option<Rc<Client>>>,
+    is_kept: Cell<bool>,
+    pub has_new_tools: Cell<bool>,
     /// Set when a call has failed for want of a token, and the response must end for its user to act.
     pub stop: Cell<Option<ApiError>>,
 }
 
-pub fn protocol_error(code: i64, message: &str) -> Json<'static> {
-    json!({ "type": "mcp_protocol_error", "code": code, "message": message }).into()
-}
-
 impl ServerSession {
+    /// `item_ids` are those of the conversation's calls to this server.
     pub fn new(
         context: &Rc<RequestContext>,
         cache: &Rc<IsolateCache>,
         grant: &Grant,
+        item_ids: &[String],
     ) -> Result<Rc<Self>, ApiError> {
+        let endpoint = grant.endpoint(context)?;
+        let binding = binding_of(grant, &endpoint);
+        let own_binding = binding.clone();
+        let keys = item_ids.iter().rev().take(ITEMS_TO_TRY).map(|id| Key::of::<KeptSession>(id));
+        let inherited = context.store.run(keys.map(Operation::Get).collect()).map(move |found| {
+            let latest = found?.into_iter().flatten().next();
+            let latest = latest.as_deref().map(KeptSession::decode).transpose()?;
+            Ok(latest.filter(|kept| kept.binding == own_binding).map(|kept| kept.state))
+        });
         Ok(Rc::new(Self {
             context: context.clone(),
             grant: grant.clone(),
             cache: cache.clone(),
-            endpoint: grant.endpoint(context)?,
+            endpoint,
+            binding,
+            inherited: inherited.boxed_local().shared(),
             client: Mutex::default(),
+            is_kept: Cell::default(),
+            has_new_tools: Cell::default(),
             stop: Cell::default(),
         }))
     }
 
-    /// Connects on first use: a listing in the conversation leaves nothing to connect for until a call.
+    pub(super) fn url(&self) -> &str {
+        &self.endpoint.url
+    }
+
+    pub(super) fn is_kept(&self) -> bool {
+        self.is_kept.get()
+    }
+
+    /// Takes up the conversation's session, if it has one. It comes before any use of the server.
+    pub async fn recall(&self) -> Result<(), ApiError> {
+        if let Some(state) = self.inherited.clone().await? {
+            let resume =
+                || resume(&self.context, &self.grant, self.endpoint.clone(), &state).into();
+            self.client.lock().await.get_or_insert_with(resume);
+            self.is_kept.set(true);
+        }
+        Ok(())
+    }
+
+    /// Connects on first use, since a cached listing leaves nothing to connect for until a call.
     pub async fn client(&self) -> Result<Rc<Client>, Error> {
         let mut slot = self.client.lock().await;
         if let Some(client) = &*slot {
@@ -58,11 +98,31 @@ impl ServerSession {
         let (host, limits) = (self.grant.host(&self.context), self.context.mcp_limits());
         let likely = self.known_family().unwrap_or(ProtocolFamily::Stateless);
         let client = Client::connect(host, self.endpoint.clone(), limits, likely).await?;
-        self.cache
-            .protocol_families
-            .borrow_mut()
-            .insert(self.grant.label().into(), client.protocol_family());
+        let families = &self.cache.protocol_families;
+        families.borrow_mut().insert(self.grant.label().into(), client.protocol_family());
+        self.hide_id(&client);
         Ok(slot.insert(Rc::new(client)).clone())
+    }
+
+    /// A lost session is replaced during a request, so this follows each one.
+    pub fn hide_id(&self, client: &Client) {
+        client.session_state().iter().for_each(|state| self.context.secrets.hide_id(&state.id));
+    }
+
+    /// The session as a later turn can take it up. It is then left open.
+    pub fn keep(&self, client: &Client) -> Option<KeptSession> {
+        let mut state = client.session_state()?;
+        state.cookies.retain(|cookie| self.context.secrets.may_store_cookie(cookie));
+        self.is_kept.set(true);
+        let (server_label, binding) = (self.grant.label().into(), self.binding.clone());
+        Some(KeptSession { server_label, binding, state })
+    }
+
+    /// The session to store with an approval request, which a client may bring back alone.
+    pub async fn to_pass_on(&self) -> Result<Option<KeptSession>, ApiError> {
+        self.recall().await?;
+        let client = self.client.lock().await.clone().filter(|_| self.is_kept());
+        Ok(client.and_then(|client| self.keep(&client)))
     }
 
     fn known_family(&self) -> Option<ProtocolFamily> {
@@ -70,8 +130,9 @@ impl ServerSession {
     }
 
     /// A server that was stateless last time is listed straight away, as a listing is safe to repeat.
-    async fn connect_and_list(&self) -> Result<Listing, Error> {
-        if self.known_family() == Some(ProtocolFamily::Stateless) {
+    pub(super) async fn list(&self) -> Result<Listing, Error> {
+        let is_connected = self.client.lock().await.is_some();
+        if !is_connected && self.known_family() == Some(ProtocolFamily::Stateless) {
             let (host, limits) = (self.grant.host(&self.context), self.context.mcp_limits());
             let client = Client::stateless(host, self.endpoint.clone(), limits);
             match client.list_tools().await {
@@ -80,7 +141,7 @@ impl ServerSession {
                     return Ok(listing);
                 }
                 Err(error) => {
-                    // Whatever went wrong, the next connection finds the era afresh.
+                    // Whatever went wrong, the next connection asks for the protocol again.
                     self.cache.protocol_families.borrow_mut().remove(self.grant.label());
                     if !error.may_be_wrong_family() {
                         return Err(error);
@@ -88,41 +149,54 @@ impl ServerSession {
                 }
             }
         }
-        self.client().await?.list_tools().await
-    }
-
-    /// A server's own failure is a 424 in the words that OpenAI uses, which clients already match.
-    pub async fn list(&self) -> Result<Listing, ApiError> {
-        let error = match self.connect_and_list().await {
-            Ok(listing) => return Ok(listing),
-            Err(error) => error,
-        };
-        Err(self.grant.blame_connection(&error).await.unwrap_or_else(|| {
-            let status = error.http_status().map_or(String::new(), |status| format!(" Http status code: {status}."));
-            let (label, failure) = (self.grant.label(), self.context.describe_mcp(&error));
-            let message = format!("Error retrieving tool list from MCP server: '{label}'.{status} The server {failure}.");
-            ApiError::new(424, Code::HttpError, message).at("tools")
-        }))
-    }
-
-    pub fn describe(&self, error: &Error) -> Json<'static> {
-        let message = self.context.describe_failed_call(self.grant.label(), error);
-        let status = match error {
-            Error::Rpc { code, status: ..400, .. } => return protocol_error(*code, &message),
-            _ if error.is_unusable_answer() => {
-                return protocol_error(ErrorCode::Internal as i64, &message);
-            }
-            Error::Timeout { .. } => 504,
-            _ => error.http_status().unwrap_or(502),
-        };
-        json!({ "type": "http_error", "code": status, "message": message }).into()
+        let client = self.client().await?;
+        let listed = client.list_tools().await;
+        self.hide_id(&client);
+        listed
     }
 }
 
 impl Drop for ServerSession {
     fn drop(&mut self) {
-        if let Some(closing) = self.client.get_mut().as_ref().and_then(|client| client.close()) {
+        let client = self.client.get_mut().as_ref().filter(|_| !self.is_kept.get());
+        if let Some(closing) = client.and_then(|client| client.close()) {
             self.context.platform.finish_anyway(closing.boxed_local());
         }
     }
+}
+
+/// Ends the sessions of conversations that were erased. One that cannot be reached is left to expire.
+pub async fn close_sessions(context: &Rc<RequestContext>, sessions: Vec<KeptSession>) {
+    let by_id = sessions.into_iter().map(|kept| (kept.binding.clone() + &kept.state.id, kept));
+    let distinct: IndexMap<_, _> = by_id.collect();
+    let close = async |kept: KeptSession| {
+        let grant = grant::for_label(context, &kept.server_label).await.ok()?;
+        let endpoint = grant.endpoint(context).ok();
+        let endpoint = endpoint.filter(|endpoint| binding_of(&grant, endpoint) == kept.binding)?;
+        resume(context, &grant, endpoint, &kept.state).close()?.await;
+        Some(())
+    };
+    let closing = stream::iter(distinct.into_values())
+        .for_each_concurrent(MOST_AT_ONCE, |kept| close(kept).map(drop));
+    context.within(context.limits().store_timeout_ms, closing).await;
+}
+
+fn resume(
+    context: &RequestContext,
+    grant: &Grant,
+    endpoint: Endpoint,
+    state: &SessionState,
+) -> Client {
+    context.secrets.hide_id(&state.id);
+    let (limits, random_hex) = (context.mcp_limits(), context.platform.random_id());
+    Client::resume(grant.host(context), endpoint, limits, state, &random_hex)
+}
+
+/// An OAuth token is no part of it, as a session outlasts a renewal.
+fn binding_of(grant: &Grant, Endpoint { url, headers }: &Endpoint) -> String {
+    let names = grant.server.headers().map(|(name, _)| name.to_ascii_lowercase());
+    let lines = names
+        .chain(["authorization".into()])
+        .map(|name| format!("\n{name}: {}", headers.get(&name).unwrap_or_default()));
+    digest(&lines.fold(url.clone(), |text, line| text + &line))
 }

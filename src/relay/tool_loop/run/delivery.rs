@@ -1,5 +1,6 @@
 //! A run's events on their way to the client that asked for them.
 
+use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
 
@@ -7,16 +8,19 @@ use futures_util::{FutureExt, StreamExt, future, stream};
 
 use crate::http::Body;
 use crate::relay::access::context::RequestContext;
+use crate::relay::state::buffers::MemoryReservation;
 use crate::relay::tool_loop::storage::ResponseWriter;
 use crate::relay::wire::event::{KEEP_ALIVE, write_error};
 
 /// Runs the loop only while the client reads, so a slow reader holds it back and a hang-up drops it.
+/// A chunk waits until the ids in it are stored, and the run goes on meanwhile.
 pub fn drive(
     context: Rc<RequestContext>,
     writer: Rc<ResponseWriter>,
     run: impl Future + 'static,
+    memory: MemoryReservation,
 ) -> Body {
-    let run = run.map(drop).boxed_local();
+    let run = run.map(|_| drop(memory)).boxed_local();
     let chunks =
         stream::unfold((context, writer, Some(run)), async |(context, writer, mut run)| {
             let filled = future::poll_fn(|task| {
@@ -28,8 +32,13 @@ pub fn drive(
                 return Some((Ok(KEEP_ALIVE.to_vec()), (context, writer, run)));
             }
             let events = writer.events.borrow_mut().take()?;
-            let mut chunk = events.stream.into_bytes();
-            if let Err(cause) = writer.flush().await {
+            let (mut chunk, mut flushing) = (events.stream.into_bytes(), pin!(writer.flush()));
+            let flushed = future::poll_fn(|task| {
+                let flushed = flushing.poll_unpin(task);
+                run.take_if(|run| flushed.is_pending() && run.poll_unpin(task).is_ready());
+                flushed
+            });
+            if let Err(cause) = flushed.await {
                 // Dropping the run closes its items, in events that must not go out either.
                 run = None;
                 writer.events.borrow_mut().take();

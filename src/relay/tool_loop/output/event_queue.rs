@@ -58,6 +58,7 @@ impl EventQueue {
             stream: into_text(std::mem::take(&mut self.stream)),
             first,
             next,
+            is_open: false,
         })
     }
 }

@@ -1,0 +1,208 @@
+//! A run as a log of steps. The loop only appends, and the output, the store and the audit read.
+//!
+//! The run waits for the store twice: before calls are sent, and at its end. Every other write
+//! overlaps its next wait, and holds back only the client's chunk.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::Rc;
+
+use futures_util::future::join;
+
+use super::step::{Step, Writing};
+use crate::json::Json;
+use crate::relay::access::context::RequestContext;
+use crate::relay::state::audit::{AuditEntry, Outcome};
+use crate::relay::state::records::ModelState;
+use crate::relay::state::store::Operation;
+use crate::relay::tool_loop::conversation::OpaqueState;
+use crate::relay::tool_loop::output::{Delivery, Output, Stop};
+use crate::relay::tool_loop::storage::{ResponseRows, ResponseWriter, Urgency, is_stop};
+use crate::relay::wire::error::ApiError;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    /// The request may yet be refused, and then nothing of it stays.
+    Tentative,
+    Accepted,
+    Ended,
+}
+
+pub struct RunLog {
+    context: Rc<RequestContext>,
+    pub writer: Rc<ResponseWriter>,
+    output: RefCell<Output>,
+    rows: RefCell<ResponseRows>,
+    progress: Cell<Progress>,
+    bytes: Cell<usize>,
+}
+
+impl RunLog {
+    /// `response` has no output yet, and `order` is its place in its owner's list.
+    pub fn new(
+        context: &Rc<RequestContext>,
+        writer: &Rc<ResponseWriter>,
+        response: Json<'static>,
+        order: u64,
+    ) -> Rc<Self> {
+        let output = Output::new(context, (&writer.id, response), writer.delivery, &writer.events);
+        Rc::new(Self {
+            context: context.clone(),
+            writer: writer.clone(),
+            output: output.into(),
+            rows: ResponseRows::new(writer, order).into(),
+            progress: Progress::Tentative.into(),
+            bytes: Cell::default(),
+        })
+    }
+
+    pub fn output(&self) -> Ref<'_, Output> {
+        self.output.borrow()
+    }
+
+    pub fn append(&self, step: Step) {
+        if matches!(step, Step::Accepted | Step::Resumed { .. }) {
+            self.progress.set(Progress::Accepted);
+        }
+        self.audit(&step);
+        self.render(&step);
+        self.store(&step);
+    }
+
+    fn audit(&self, step: &Step) {
+        match step {
+            Step::Accepted => self.context.meter.name(&self.writer.id),
+            Step::CallRefused { id, call, by, .. } => {
+                self.context.audit.note(AuditEntry::call(id, call, Outcome::Refused).by(*by))
+            }
+            _ => {}
+        }
+    }
+
+    fn render(&self, step: &Step) {
+        let mut output = self.output.borrow_mut();
+        match step {
+            Step::Began { .. } => {}
+            Step::Resumed { items, kept, usage } => {
+                items.iter().for_each(|item| output.restore(item));
+                output.truncate(*kept);
+                output.usage = *usage;
+            }
+            Step::ToolsOffered { label, tools } => {
+                output.listing(label, tools.as_deref().map_err(String::as_str))
+            }
+            Step::Accepted => output.announce(),
+            Step::Warned(warnings) => output.warn(warnings),
+            Step::ModelResponded { model } => output.response.set("model", model.to_string()),
+            Step::ModelFinished(usage) => output.usage.get_or_insert_default().add(*usage),
+            Step::HandedOver { tool, call_id, arguments } => {
+                output.client_call(tool, call_id, arguments)
+            }
+            Step::ApprovalRequested { id, call, .. } => output.approval_request(id, call),
+            Step::CallDecided { id, call, approval_request } => {
+                output.begin_mcp_call(id, call, *approval_request)
+            }
+            Step::CallRefused { id, error, .. } => output.end_mcp_call(id, Err(error)),
+            Step::CallReturned { id, answer, .. } => output.end_mcp_call(id, *answer),
+        }
+    }
+
+    fn store(&self, step: &Step) {
+        let (rows, output) = (self.rows.borrow(), &mut *self.output.borrow_mut());
+        match step {
+            Step::Began { input: Some(input) } => {
+                rows.note_input(input);
+                rows.note_open(output);
+            }
+            Step::Resumed { .. } => rows.note_open(output),
+            Step::ApprovalRequested { id, session: Some(session), .. }
+            | Step::CallReturned { id, session: Some(session), .. } => {
+                self.writer.note(Operation::put(id, session), Urgency::EvenIfStopped)
+            }
+            _ => {}
+        }
+        rows.note_items(output);
+        // The client of a whole response takes no chunks, which would otherwise start this write.
+        if matches!(step, Step::CallReturned { .. }) {
+            drop(self.writer.flush());
+        }
+    }
+
+    pub fn write(&self, writing: Writing) -> Result<(), Stop> {
+        let output = &mut *self.output.borrow_mut();
+        match writing {
+            Writing::Text(kind, delta) => output.write(kind, delta)?,
+            Writing::Retraction => output.retract_text(),
+            Writing::Annotation(annotation) => output.annotate(annotation),
+            Writing::EndOfMessage => output.end_text("completed"),
+            Writing::ProviderItem(item) => output.provider_item(item)?,
+            Writing::State(encoded) => {
+                // The record vouches for state that the client may bring back.
+                let record =
+                    OpaqueState::record_id(encoded).map(|id| Operation::put(&id, &ModelState));
+                record
+                    .into_iter()
+                    .for_each(|record| self.writer.note(record, Urgency::BeforeShown));
+                output.carry_state(encoded);
+            }
+        }
+        self.rows.borrow().note_items(output);
+        Ok(())
+    }
+
+    pub fn count_bytes(&self, bytes: usize) -> Result<(), Stop> {
+        self.bytes.update(|sum| sum.saturating_add(bytes));
+        let is_over = self.bytes.get() > self.context.limits().max_output_bytes as usize;
+        if is_over { Err(Stop::Incomplete("max_output_bytes")) } else { Ok(()) }
+    }
+
+    /// Starts to store the log so far, and fails if the run may not go on. If what comes next changes
+    /// something, a retry of the request will be answered from this log.
+    pub fn commit(
+        &self,
+        changes_something: bool,
+    ) -> impl Future<Output = Result<(), ApiError>> + use<> {
+        if changes_something {
+            self.writer.remember_request();
+        }
+        let (mut rows, output) = (self.rows.borrow_mut(), &mut *self.output.borrow_mut());
+        rows.note_items(output);
+        rows.reserve_message_id(output);
+        self.writer.check_in()
+    }
+
+    /// Stores the ending, and returns the response as JSON text.
+    pub async fn end(&self, outcome: Result<(), Stop>) -> String {
+        let (saved, ()) = join(self.close(outcome), self.context.meter.settle()).await;
+        let mut output = self.output.borrow_mut();
+        // That nothing was stored matters more than which limit was reached.
+        match saved {
+            Err(cause) if self.writer.delivery == Delivery::Background && is_stop(&cause) => {
+                output.conclude(Err(Stop::Cancelled))
+            }
+            Err(cause) => output.conclude(Err(cause.into())),
+            Ok(()) => {}
+        }
+        let (status, response) = output.end();
+        drop(self.context.meter.close(&status));
+        response
+    }
+
+    /// After a hang-up, the ids that the client has seen must still work.
+    pub fn abandon(&self) {
+        match self.progress.get() {
+            Progress::Tentative => self.writer.discard(),
+            Progress::Accepted => drop(self.close(Err(Stop::Cancelled))),
+            Progress::Ended => {}
+        }
+    }
+
+    fn close(
+        &self,
+        outcome: Result<(), Stop>,
+    ) -> impl Future<Output = Result<(), ApiError>> + use<> {
+        self.progress.set(Progress::Ended);
+        let output = &mut *self.output.borrow_mut();
+        output.conclude(outcome);
+        self.writer.close(self.rows.borrow().conclude(output))
+    }
+}

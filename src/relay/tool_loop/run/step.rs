@@ -1,0 +1,76 @@
+//! What can happen in a run.
+
+use crate::json::Json;
+use crate::relay::state::audit::DecidedBy;
+use crate::relay::state::records::{Content, KeptSession};
+use crate::relay::tool_loop::tools::ClientTool;
+use crate::relay::upstream::api::{Usage, Warning};
+use crate::relay::wire::item::Call;
+use crate::relay::wire::text_kind::TextKind;
+
+pub enum Step<'a> {
+    /// `input` is what the request adds to its conversation, if that is stored.
+    Began {
+        input: Option<Content>,
+    },
+    /// A retry goes on from the first `kept` of the items that its original stored, each as JSON text.
+    Resumed {
+        items: &'a [String],
+        kept: usize,
+        usage: Option<Usage>,
+    },
+    /// `tools` is JSON text, or why there are none.
+    ToolsOffered {
+        label: &'a str,
+        tools: Result<String, String>,
+    },
+    /// The request can no longer be refused with an HTTP status, so its response is shown.
+    Accepted,
+    /// Settings that the model will not get.
+    Warned(Vec<Warning>),
+    ModelResponded {
+        model: &'a str,
+    },
+    ModelFinished(Usage),
+    /// A call to one of the client's own tools.
+    HandedOver {
+        tool: &'a ClientTool,
+        call_id: &'a str,
+        arguments: &'a str,
+    },
+    ApprovalRequested {
+        id: &'a str,
+        call: &'a Call,
+        session: Option<KeptSession>,
+    },
+    CallDecided {
+        id: &'a str,
+        call: &'a Call,
+        approval_request: Option<&'a str>,
+    },
+    /// The call was not sent.
+    CallRefused {
+        id: &'a str,
+        call: &'a Call,
+        by: Option<DecidedBy>,
+        error: &'a Json<'a>,
+    },
+    CallReturned {
+        id: &'a str,
+        answer: Result<&'a str, &'a Json<'a>>,
+        session: Option<KeptSession>,
+    },
+}
+
+/// A piece of the model's turn. Unlike a step, it can be refused for a limit.
+pub enum Writing<'a> {
+    Text(TextKind, &'a str),
+    /// The text so far was reasoning.
+    Retraction,
+    Annotation(String),
+    EndOfMessage,
+    /// A tool that the provider ran, as JSON text.
+    ProviderItem(&'a str),
+    /// Opaque state that the model wants back, encoded.
+    State(&'a str),
+}
