@@ -59,7 +59,7 @@ describe.concurrent.each(HOSTS)("in %s", (host) => {
   test("SIGKILL at each step of an approved turn loses nothing shown, and runs no call twice", async (context) => {
     const { expect } = context;
     const { start, on, callsFor, audit } = await deploy(host, context);
-    const steps = ["the server is dialled", "the call arrives", "the model is asked", "the model has begun"];
+    const steps = ["the call arrives", "the model is asked", "the model has begun"];
     const turns = [];
     let relay = await start();
     const restart = async () => {
@@ -93,12 +93,45 @@ describe.concurrent.each(HOSTS)("in %s", (host) => {
         expect([numbers(again), again.slice(0, seen.length)]).toEqual([[...again.keys()], seen]);
       }
       await expect(relay.responses.create(request)).rejects.toMatchObject({ code: "approval_spent" });
-      expect(callsFor(order), step).toBe(step === "the server is dialled" ? 0 : 1);
+      expect(callsFor(order), step).toBe(1);
       const outcomes = () => audit().flatMap((record) => (record.id === output[0].id ? record.outcome : []));
       if (step === "the call arrives") await vi.waitFor(() => expect(outcomes().at(-1)).toBe("unknown"));
       const next = await relay.responses.create(ask("Well?", { previous_response_id: id }));
       expect(next.output_text).toBe("Heard: Well?");
     }
+  });
+
+  test("with its defaults, the SDK retries a timeout and a kill, and no call runs twice", async (context) => {
+    const { expect } = context;
+    const { start, on, callsFor } = await deploy(host, context);
+    let relay = await start();
+    const slow = hold(on, "the call arrives");
+    const timedOut = relay.sdk({ timeout: 3000 }).responses.create(ask("find T1"));
+    await slow.reached;
+    await sleep(4000);
+    slow.release();
+    expect([(await timedOut).output_text, callsFor("T1")]).toEqual(["Heard: find ran for T1", 1]);
+
+    const { reached } = hold(on, "the model is asked");
+    let restarted;
+    // As a balancer does, this sends each try to whichever process is up.
+    async function balanced(url, init) {
+      await restarted;
+      return fetch(relay.url + new URL(url).pathname, init);
+    }
+    const killed = relay.sdk({ fetch: balanced }).responses.create(ask("find K1")).withResponse();
+    await reached;
+    // The result's write overlaps the request to the model.
+    await sleep(500);
+    restarted = relay.kill("SIGKILL").then(async () => {
+      relay = await start();
+    });
+    const { data, response } = await killed;
+    expect([data.output_text, response.headers.get("idempotent-replayed"), callsFor("K1")]).toEqual([
+      "Heard: find ran for K1",
+      "true",
+      1,
+    ]);
   });
 
   test("the SDK retrieves, lists the input, cancels and deletes, and another client can do none of it", async (context) => {

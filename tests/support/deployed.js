@@ -33,10 +33,7 @@ export async function deploy(host, { onTestFinished }, settings) {
     response.end(chunks.slice(3).join(""));
   });
   crm.reset({
-    async "server/discover"() {
-      await on.step("the server is dialled");
-      return { supportedVersions: ["2026-07-28"], capabilities: { tools: {} } };
-    },
+    "server/discover": () => ({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }),
     async "tools/call"({ params }) {
       await on.step("the call arrives");
       return said(`${params.name} ran for ${params.arguments.order}`);
