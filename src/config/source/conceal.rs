@@ -33,7 +33,7 @@ fn find_secrets(text: &str, language: Language) -> Marks<'_> {
     let Some(roots) = roots.flatten().filter(|roots| !roots.is_empty()) else {
         return redact::find_secrets(text);
     };
-    let mut reader = Reader {
+    let mut reader = SecretReader {
         text,
         fields: Fields::default(),
         marks: Marks::new(text),
@@ -48,7 +48,7 @@ fn find_secrets(text: &str, language: Language) -> Marks<'_> {
     reader.marks
 }
 
-struct Reader<'a, 'l> {
+struct SecretReader<'a, 'l> {
     text: &'a str,
     fields: Fields,
     marks: Marks<'a>,
@@ -57,7 +57,7 @@ struct Reader<'a, 'l> {
     keys: HashSet<&'l str>,
 }
 
-impl<'a, 'l> Reader<'a, 'l> {
+impl<'a, 'l> SecretReader<'a, 'l> {
     fn visit(&mut self, literal: &'l Literal) {
         match &literal.kind {
             Kind::Object(object) => {

@@ -62,7 +62,7 @@ impl<'a> Restrictions<'a> {
             projects.map(|(name, own)| (Some(name.as_str()), child("/projects", name), own));
         let scopes = [(None, String::new(), file)].into_iter().chain(projects).map(
             |(project, path, settings)| {
-                let mut reader = Reader { settings, path, report, scope: Scope::default() };
+                let mut reader = ScopeReader { settings, path, report, scope: Scope::default() };
                 reader.read();
                 (project, reader.scope)
             },
@@ -112,14 +112,14 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flat_map(Map::iter)
 }
 
-struct Reader<'a, 'r> {
+struct ScopeReader<'a, 'r> {
     settings: &'a Value,
     path: String,
     report: &'r mut Report,
     scope: Scope,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a> ScopeReader<'a, '_> {
     fn read(&mut self) {
         for (key, harmless) in MODES {
             let value = self.get(key);
