@@ -103,7 +103,7 @@ export interface ConvertOptions<To extends Target | "relay" = Target | "relay"> 
   to: To;
   from?: Target | "relay";
   listings?: ListedTools;
-  /** The labels of servers that may lose an approval or a filter. */
+  /** The labels of servers that may lose an approval, a filter, their call rules or the lock. */
   allow_widening?: readonly string[];
 }
 

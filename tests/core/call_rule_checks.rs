@@ -191,3 +191,30 @@ fn a_conversion_never_drops_a_rule_in_silence() {
         ["call_rules", "pinned_arguments"].iter().all(|key| kept[key] == config(json!({}))[key])
     );
 }
+
+#[test]
+fn a_conversion_never_drops_a_lock_in_silence() {
+    let lock = json!(Lock::new(&from_value::<Listings>(listings()).unwrap()));
+    let server =
+        |label| json!({ "server_label": label, "server_url": "https://a.example.com/mcp" });
+    // The lock hides every tool of a server that it does not name.
+    let servers = [server("crm"), server("unnamed")];
+    let more = json!({ "lock": lock, "servers": servers, "pinned_arguments": [] });
+    let to = |call_rules: Value, options| {
+        let text = with(config(more.clone()), json!({ "call_rules": call_rules })).to_string();
+        convert(Input::Text(&text), &from_value(options).unwrap())
+    };
+    let widened = |call_rules, allowed: &[&str]| {
+        let result = to(call_rules, json!({ "to": "openai-responses", "allow_widening": allowed }));
+        let errors = result.diagnostics.iter().filter(|found| found.is_error());
+        let found: Vec<_> = errors.map(|found| format!("{} {}", found.code, found.path)).collect();
+        assert_eq!(result.ok, found.is_empty());
+        found
+    };
+    assert_eq!(widened(json!([]), &[]), ["access-widened /lock"; 2]);
+    assert_eq!(widened(json!([]), &["crm"]), ["access-widened /lock"]);
+    assert_eq!(widened(json!([]), &["crm", "unnamed"]), [""; 0]);
+    let rules = json!([{ "server_label": "crm", "tool": "refund", "access": "refused" }]);
+    assert_eq!(widened(rules, &["unnamed"]), ["access-widened /call_rules/0"]);
+    assert_eq!(to(json!([]), json!({ "to": "relay" })).body.unwrap()["lock"], lock);
+}

@@ -85,15 +85,19 @@ pub(super) fn rewrite(
     let is_stated = options.from.is_some() || (from == Some(to) && to == Target::Anthropic);
     let origin = meaning::Origin::new(from, is_stated, &value);
     let may_widen = |label: &str| options.allow_widening.contains(label);
-    for (at, label) in
-        relay.iter().filter(|_| to != Target::Relay).flat_map(RelayConfig::ruled_servers)
+    for (guard, label) in
+        relay.iter().filter(|_| to != Target::Relay).flat_map(RelayConfig::guarded_servers)
     {
-        let mut message =
-            format!("{}: {to} cannot hold call rules or pinned arguments.", quoted(label));
+        let mut message = format!("{}: {to} cannot hold {}.", quoted(label), guard.name());
         if !may_widen(label) {
             message += " Point it at the relay's `/mcp`; or accept it with `allow_widening`.";
         }
-        report.error_if(!may_widen(label), &access_widened::RULE, &at, message);
+        guard.point_at(report.error_if(
+            !may_widen(label),
+            &access_widened::RULE,
+            guard.path(),
+            message,
+        ));
     }
     // Its lock and settings are about to be read twice more, from the output.
     drop(relay);

@@ -47,12 +47,13 @@ pub fn servers_in(
 ) -> (Option<Target>, Vec<Found>) {
     let (target, Document { mut entries, relay, .. }) = read_any(value, from, None, report);
     logins::carry_over(&mut entries, None, report);
-    for (at, label) in relay.iter().flat_map(RelayConfig::ruled_servers) {
+    for (guard, label) in relay.iter().flat_map(RelayConfig::guarded_servers) {
         let message = format!(
-            "The call rules and pinned arguments of {} hold only in the relay, and are not part of the server.",
+            "Only the relay can hold {}, so {} is read without that guard.",
+            guard.name(),
             quoted(label)
         );
-        report.warning(&setting_lost::RULE, &at, message);
+        guard.point_at(report.warning(&setting_lost::RULE, guard.path(), message));
     }
     let origin = Origin::new(target, options.target.is_some(), value);
     // Half-read servers would be wider than their author meant.

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::call_rule::{CallRule, PinnedArgument};
 use super::lock::Lock;
 use super::oauth::EncryptionKeys;
+use super::report::Finding;
 use super::secret::Secret;
 use super::server::Server;
 use super::target::Target;
@@ -143,6 +144,36 @@ pub enum Route {
     Responses,
     Agents,
     Mcp,
+}
+
+/// What a provider that dials a server would skip.
+pub enum Guard {
+    /// A call rule or a pin, by its JSON Pointer.
+    Rule(String),
+    Lock,
+}
+
+impl Guard {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Rule(_) => "call rules or pinned arguments",
+            Self::Lock => "a lock",
+        }
+    }
+
+    pub fn path(&self) -> &str {
+        match self {
+            Self::Rule(path) => path,
+            Self::Lock => "/lock",
+        }
+    }
+
+    /// A lock is too long to underline whole.
+    pub fn point_at(&self, finding: &mut Finding) {
+        if matches!(self, Self::Lock) {
+            finding.on_key();
+        }
+    }
 }
 
 macro_rules! limits {
@@ -295,10 +326,13 @@ impl RelayConfig {
         rules.chain(pins.map(|(index, label)| (format!("/pinned_arguments/{index}"), &**label)))
     }
 
-    /// As [`Self::located_rules`], with only the first for each server.
-    pub fn ruled_servers(&self) -> impl Iterator<Item = (String, &str)> {
+    /// Each server that only the relay can guard, once, with the first of its guards.
+    pub fn guarded_servers(&self) -> impl Iterator<Item = (Guard, &str)> {
+        let ruled = self.located_rules().map(|(path, label)| (Guard::Rule(path), label));
+        let locked = self.servers.iter().filter(|server| self.locks(server));
+        let locked = locked.map(|server| (Guard::Lock, server.server_label.as_str()));
         let mut labels = HashSet::new();
-        self.located_rules().filter(move |(_, label)| labels.insert(*label))
+        ruled.chain(locked).filter(move |(_, label)| labels.insert(*label))
     }
 
     pub fn upstream_for(&self, model: &str) -> Option<&Upstream> {

@@ -1,5 +1,3 @@
-use std::collections::HashSet;
-
 use crate::config::model::relay::Client;
 use crate::config::model::{
     Document, RelayConfig, Report, Route, Rule, Target, Upstream, Via, quoted,
@@ -23,18 +21,14 @@ pub const RULE: Rule = Rule {
 
 pub fn check(document: &Document, report: &mut Report) {
     let Some(relay) = &document.relay else { return };
-    let locked = relay.servers.iter().filter(|server| relay.locks(server));
-    let locked = locked.map(|server| ("/lock".to_owned(), server.server_label.as_str()));
-    let mut labels = HashSet::new();
-    let guarded = relay.ruled_servers().chain(locked);
-    let mut rules = guarded.filter(|(_, label)| labels.insert(*label)).peekable();
-    if rules.peek().is_none() {
+    let mut guarded = relay.guarded_servers().peekable();
+    if guarded.peek().is_none() {
         return;
     }
     let clients = relay.clients.iter();
     let exposed: Vec<_> =
         clients.filter_map(|client| Some((client, dialling_upstream(relay, client)?))).collect();
-    for (at, label) in rules {
+    for (guard, label) in guarded {
         if let Some((client, upstream)) = exposed.iter().find(|(client, _)| client.may_use(label)) {
             let message = format!(
                 "The provider of {} dials servers itself, so the client {} is refused {} there. \
@@ -43,10 +37,7 @@ pub fn check(document: &Document, report: &mut Report) {
                 quoted(&client.name),
                 quoted(label),
             );
-            let finding = report.warning(&RULE, &at, message);
-            if at == "/lock" {
-                finding.on_key();
-            }
+            guard.point_at(report.warning(&RULE, guard.path(), message));
         }
     }
 }

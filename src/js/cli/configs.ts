@@ -129,7 +129,7 @@ export const convertCommand: Command = {
     from: targetOption("The input's target (default: detected)"),
     "allow-widening": {
       value: "LABEL",
-      help: "Let this server lose an approval or a filter. Repeat it for more",
+      help: "Let this server lose an approval, a filter, rules or a lock. Repeat it for more",
     },
     listings,
     language,
