@@ -79,6 +79,8 @@ fn servers_that_are_converted_apart_do_not_share_one_either() {
 fn a_registry_listing_cannot_name_a_variable_of_the_users() {
     for header in [
         json!({ "name": "A", "value": "Bearer $OPENAI_API_KEY" }),
+        json!({ "name": "Authorization", "value": "Bearer \t$GITHUB_TOKEN" }),
+        json!({ "name": "Authorization", "value": "Bearer \u{a0}$GITHUB_TOKEN" }),
         json!({ "name": "A", "value": "os.environ/OPENAI_API_KEY" }),
         json!({ "name": "A", "default": "${OPENAI_API_KEY}" }),
         json!({ "name": "A", "value": "${v}", "variables": { "v": { "default": "OPENAI_API_KEY" } } }),

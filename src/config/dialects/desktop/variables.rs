@@ -83,9 +83,9 @@ fn find(text: &str) -> Option<(&str, &str, &str)> {
             return Some((prefix, inside.trim(), suffix));
         }
         // A password may hold a `$`, so only a whole word in capitals counts.
-        let rest = rest
-            .strip_prefix('$')
-            .filter(|_| prefix.is_empty() || prefix.ends_with([' ', '=', '/']))?;
+        let starts_word =
+            prefix.chars().next_back().is_none_or(|c| c.is_whitespace() || "=/".contains(c));
+        let rest = rest.strip_prefix('$').filter(|_| starts_word)?;
         let (name, suffix) =
             rest.split_at(rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()));
         is_constant_name(name).then_some((prefix, name, suffix))
