@@ -1,6 +1,9 @@
 //! What `redact` and `conceal` hide, and what they keep. In each sample, `«…»` marks what must go.
 
-use mcpwire::config::{conceal, redact, redact_url, rules, source};
+use std::collections::BTreeSet;
+
+use mcpwire::config::relay::Limits;
+use mcpwire::config::{Target, conceal, redact, redact_url, rules, schema, source};
 use serde_json::{Value, json};
 
 /// The sample without its marks, with each marked part as `hide` rewrites it.
@@ -131,6 +134,30 @@ fn an_unknown_key_may_hold_a_secret() {
 }
 
 #[test]
+fn what_is_named_as_a_credential_is_hidden_in_a_prompt_and_beside_a_schema() {
+    assert_hidden([
+        r#"{"input": [{"image_url": "https://a.example.com/A1.png?sv=2024&sig=«a%2Bb»&X-Amz-Signature=«abc»"}]}"#,
+        r#"{"server_description": "See https://a.example.com/#access_token=«abc» with max_tokens=5 and a=b"}"#,
+        r#"{"permissions": {"allow": ["Bash(PGPASSWORD='«horse»' psql:*)", "Bash(run --env=TOKEN=«a=b»)"]}}"#,
+        r#"{"instructions": "curl -H 'Authorization: Bearer «horse1»' with a bearer token, or KEY=$KEY"}"#,
+        r#"{"input": [{"file_data": "data:text/plain;base64,YStokenYQ=="}]}"#,
+        r#"{"parameters": {"api_key": "«horse»", "headers": {"Authorization": "Bearer «horse»"}}}"#,
+        r#"{"configs": {"db": {"password": "«horse»"}, "get_token": {"enabled": true}}}"#,
+        r#"{"schema": {"properties": {"token": {"description": "As in token=abc"}}, "required": ["token"]}}"#,
+    ].map(String::from));
+}
+
+#[test]
+fn a_configs_keys_clear_nothing_in_data_for_a_server() {
+    assert_hidden([
+        r#"{"request_metadata": {"id": "«horse»", "text": ["«horse»"], "a": {"metadata": {"b": "«horse»"}}, "mode": "fast"}}"#,
+        r#"{"pinned_arguments": [{"argument": "a", "value": {"url": "https://a.example.com", "access": "«horse»"}}]}"#,
+        r#"{"input": [{"tools": [{"request_metadata": {"a": "«horse»"}, "transport": {"command": "db", "args": ["«horse»"]}}]}]}"#,
+        r#"{"call_rules": [{"when": {"command": {"eq": "ls -l"}, "args": {"in": ["a"]}, "value": {"eq": "a"}}}]}"#,
+    ].map(String::from));
+}
+
+#[test]
 fn comments_and_broken_text_keep_only_known_words() {
     assert_hidden([
         "// «it was swordfish, or: p@ss=(w)rd»\n{\"server_description\": \"Basic tools\"}",
@@ -214,4 +241,25 @@ fn the_settings_of_a_sound_config_are_kept() {
     let mut paths: Vec<_> = values.flat_map(|value| masked_paths(&value, String::new())).collect();
     paths.retain(|path| !MAY_BE_SECRET.iter().any(|place| path.contains(place)));
     assert_eq!(paths, [""; 0]);
+}
+
+#[test]
+fn a_link_keeps_every_setting_of_a_relay() {
+    fn keys(value: &Value, is_schema: bool, found: &mut BTreeSet<String>) {
+        let named = if is_schema { &value["properties"] } else { value };
+        found.extend(named.as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
+        let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+        let members = fields.chain(value.as_array().into_iter().flatten());
+        members.for_each(|member| keys(member, is_schema, found));
+    }
+    // A pin's value may be a secret, and the rest are not for a server that the relay dials.
+    const MASKED: [&str; 4] = ["value", "request_metadata", "command", "args"];
+    let mut relay: Value = serde_json::from_str(include_str!("every-relay-key.json")).unwrap();
+    relay["limits"] = json!(Limits::default());
+    assert_eq!(redact(&relay.to_string()), relay.to_string());
+
+    let (mut given, mut known) = (BTreeSet::from(MASKED.map(String::from)), BTreeSet::new());
+    keys(&relay, false, &mut given);
+    keys(&schema::document(Target::Relay), true, &mut known);
+    assert_eq!(Vec::from_iter(known.difference(&given)), [""; 0], "Add these to the sample");
 }

@@ -6,7 +6,7 @@ use super::marks::Marks;
 use super::plain::{
     hide_secret, hide_value, is_plain_header, is_plain_name, is_plain_value, is_scheme, is_variable,
 };
-use super::text::hide_in_prose;
+use super::text::{hide_in_prose, hide_keys_and_logins};
 use super::url::hide_in_url;
 
 /// Takes the parts of a value in the order that they are written.
@@ -66,10 +66,12 @@ impl Fields {
             Role::Secret | Role::Secrets | Role::Variable | Role::Scheme => {
                 hide_secret(text, marks)
             }
-            Role::Unknown | Role::Servers => hide_value(&level.key, text, marks),
+            Role::Unknown | Role::Data | Role::Servers => hide_value(&level.key, text, marks),
             Role::Url => hide_in_url(text, marks),
             Role::Command | Role::Arguments => level.command.read(text, marks),
-            Role::Public | Role::Content | Role::Schema => hide_in_prose(text, marks),
+            Role::Public | Role::Content => hide_in_prose(text, marks),
+            // A lock must stay as the server wrote it, even where it gives `token=…` as an example.
+            Role::Schema => hide_keys_and_logins(text, marks),
         });
     }
 
@@ -79,7 +81,7 @@ impl Fields {
         let is_plain = self.levels.last_mut().is_some_and(|level| match role {
             Role::Public | Role::Content | Role::Schema => true,
             Role::Command | Role::Arguments => level.command.keeps_number(written),
-            Role::Unknown => {
+            Role::Unknown | Role::Data => {
                 written.len() <= MOST_DIGITS
                     || written.contains('.')
                     || is_plain_value(&level.key, written)

@@ -8,6 +8,8 @@ use crate::config::model::{closest, is_secret_name, squash};
 pub enum Role {
     /// Secret, unless the key's name and the value both clear it.
     Unknown,
+    /// Data for a server. It is as `Unknown` all the way down, since its keys are not a config's.
+    Data,
     Secret,
     /// Headers or variables.
     Secrets,
@@ -47,7 +49,7 @@ static PUBLIC: Words = Words::new(|| {
          from publicheaders apikeyheader tool argument access scope scopes grant clientid user \
          previousresponseid conversation agentid promptcachekey safetyidentifier secretname \
          servicetier truncation include stop stopsequences betas voice modalities \
-         outputmodalities vectorstoreids fileids imageurl",
+         outputmodalities vectorstoreids fileids imageurl expose issuer redirecturi clientmetadataurl",
     )
 });
 static CONTENT: Words = Words::new(|| {
@@ -75,12 +77,29 @@ pub fn marks_server(key: &str) -> bool {
 }
 
 /// The role of a key's value, in an object whose own role and kind are given.
-pub fn role_of(key: &str, kind: Kind, (outer, outer_kind): (Role, Kind)) -> Role {
+pub fn role_of(key: &str, kind: Kind, outer: (Role, Kind)) -> Role {
+    match listed_role(key, kind, outer) {
+        Role::Unknown | Role::Servers | Role::Public | Role::Content | Role::Schema
+            if outer.0 == Role::Data =>
+        {
+            Role::Data
+        }
+        role => role,
+    }
+}
+
+fn listed_role(key: &str, kind: Kind, (outer, outer_kind): (Role, Kind)) -> Role {
     let squashed = squash(key);
     let name = closest(&squashed, LONG_KEYS).unwrap_or(&squashed);
     let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
     let is_scalar = kind == Kind::Scalar;
+    // A server may stand in a request's input. In a call rule, such a key holds an object.
+    let is_words =
+        (is_scalar || kind == Kind::List) && (outer != Role::Content || outer_kind == Kind::Server);
+    let names_secret = || is_secret_name(key) && !name.contains("tokens");
     match (outer, name) {
+        // A property or a tool of such a name would be an object.
+        (Role::Schema, _) if is_scalar && names_secret() => Role::Secret,
         (Role::Schema, _) => Role::Schema,
         (Role::Secrets, _) => Role::Secret,
         (Role::Servers, _) if !is_scalar && name != "headers" && name != "env" => Role::Unknown,
@@ -88,21 +107,24 @@ pub fn role_of(key: &str, kind: Kind, (outer, outer_kind): (Role, Kind)) -> Role
         (_, "env") if is_scalar => Role::Variable,
         (Role::Secret, "prefix") => Role::Scheme,
         (Role::Secret, _) => Role::Secret,
-        (Role::Url, "prefix" | "suffix") => Role::Url,
+        (Role::Url | Role::Public, "prefix" | "suffix") => outer,
         _ if PUBLIC.has(name) && outer != Role::Content => Role::Public,
         _ if PUBLIC.has(name) => Role::Content,
         _ if ends_with(&["headers"]) || name == "env" => Role::Secrets,
         (_, "environment" | "envs") if outer_kind == Kind::Server => Role::Secrets,
+        (_, "requestmetadata") => Role::Data,
+        (_, "value") if outer != Role::Content => Role::Data,
+        (_, "command" | "cmd") if is_words => Role::Command,
+        (_, "args") if is_words => Role::Arguments,
         _ if kind == Kind::Server && outer != Role::Content => Role::Unknown,
         _ if ends_with(&["url", "uri", "endpoint", "issuer"]) => {
             if is_scalar || outer != Role::Content { Role::Url } else { Role::Content }
         }
         (_, "oauth") if !is_scalar => Role::Unknown,
-        _ if is_secret_name(key) && !name.contains("tokens") => Role::Secret,
+        _ if names_secret() => Role::Secret,
         _ if SCHEMAS.has(name) && !is_scalar => Role::Schema,
         _ if CONTENT.has(name) || outer == Role::Content => Role::Content,
-        (_, "command" | "cmd") => Role::Command,
-        (_, "args") => Role::Arguments,
+        (_, "command" | "cmd" | "args") => Role::Data,
         _ if kind == Kind::Object && ends_with(&["servers"]) => Role::Servers,
         _ if kind == Kind::List && ends_with(&["tools", "servers"]) => Role::Public,
         _ => Role::Unknown,

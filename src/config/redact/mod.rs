@@ -21,7 +21,7 @@ pub use self::{
     keys::{Kind, marks_server},
     marks::unquoted,
     plain::{is_plain_name, is_scheme},
-    text::{hide_in_prose, hide_in_text},
+    text::{hide_in_text, hide_keys_and_logins},
 };
 use crate::config::model::{EnvReference, Place, Secret};
 

@@ -3,9 +3,9 @@
 use super::command::is_flag;
 use super::keys::is_public_key;
 use super::marks::Marks;
-use super::plain::{Words, is_plain_name, is_setting, is_variable, list};
+use super::plain::{Words, hide_secret, hide_value, is_plain_name, is_setting, is_variable, list};
 use super::url::hide_in_url;
-use crate::config::model::{has_key_prefix, last_word};
+use crate::config::model::{has_key_prefix, is_secret_name, last_word};
 use crate::scrub::MASK;
 
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
@@ -45,8 +45,35 @@ pub fn hide_in_text(text: &str, is_known: &dyn Fn(&str) -> bool, marks: &mut Mar
     }
 }
 
-/// A prompt or a name is meant to be read, so only a URL's login and a key of a known make are hidden.
+/// A prompt or a name is meant to be read, so only what shows itself to be a credential is hidden.
+/// It may quote a signed URL or, as a client's permissions do, a whole command.
 pub fn hide_in_prose(text: &str, marks: &mut Marks) {
+    hide_keys_and_logins(text, marks);
+    let mut is_token_due = false;
+    for word in text.split(|c: char| c.is_whitespace() || "&;?#()".contains(c)) {
+        if is_token_due && word.contains(char::is_numeric) {
+            hide_secret(first_value(word), marks);
+        }
+        is_token_due = last_word(word).eq_ignore_ascii_case("bearer");
+        // In `--env=TOKEN=a`, the name is not the first part.
+        let mut rest = word;
+        while let Some((name, value)) = rest.split_once('=') {
+            // Base64 ends in `=`, and is no name.
+            if is_secret_name(name) && !value.trim_start_matches('=').is_empty() {
+                hide_value(name, first_value(value), marks);
+                break;
+            }
+            rest = value;
+        }
+    }
+}
+
+fn first_value(word: &str) -> &str {
+    word.trim_start_matches(QUOTES).split(QUOTES).next().unwrap_or(word)
+}
+
+/// Hides a URL's login and a key of a known make, which no name in code or in a schema looks like.
+pub fn hide_keys_and_logins(text: &str, marks: &mut Marks) {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
     let keys = words.filter(|word| has_key_prefix(word) && word.contains(char::is_numeric));
     keys.for_each(|key| marks.hide(key.trim_end_matches('.')));

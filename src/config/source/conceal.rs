@@ -10,8 +10,8 @@ use super::languages::{self, Datum};
 use super::literal::{Kind, Literal};
 use crate::config::read::{Language, Span};
 use crate::config::redact::{
-    self, Fields, Marks, hide_in_prose, hide_in_text, is_plain_name, is_scheme, marks_server,
-    unquoted,
+    self, Fields, Marks, hide_in_text, hide_keys_and_logins, is_plain_name, is_scheme,
+    marks_server, unquoted,
 };
 
 /// Stars out the secrets, and keeps every UTF-16 offset.
@@ -105,7 +105,7 @@ impl<'a, 'l> SecretReader<'a, 'l> {
         const MOST_DIGITS: usize = 3;
         const LOOKUPS: [&str; 5] = ["environ[", "environ.get(", "getenv(", "env[", "env.get("];
         // A key whose quotes were forgotten still parses, as a name.
-        hide_in_prose(self.text, &mut self.marks);
+        hide_keys_and_logins(self.text, &mut self.marks);
         for (datum, span) in data {
             let (before, written) = (self.text.get(..span.start), self.text.get(span.clone()));
             let (before, written) = before.zip(written).unwrap_or_default();
