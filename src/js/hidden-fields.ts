@@ -6,9 +6,9 @@ const SETTINGS = new Set(
   annotations api_key api_key_header args audit_arguments authorization authorization_token base_url
   blocked_domains budget cache_control call_rules client_id client_metadata_url client_secret clients
   command configs connection_origin connector_id credential_id cwd default_config defer_loading
-  description disabled disabledTools enabled encryption_key env env_vars environment fallbacks from grant
-  handles_approval headers inputSchema input_schema integrations issuer limits listings lock mcpServers
-  mcp_server_name mcp_servers mode models name network never oauth origins permission_policy
+  description disabled disabledTools enabled encryption_key env env_vars environment expose fallbacks from
+  grant handles_approval headers inputSchema input_schema integrations issuer limits listings lock
+  mcpServers mcp_server_name mcp_servers mode models name network never oauth origins permission_policy
   pinned_arguments prefix public_headers read_only redirect_uri request request_metadata requireApproval
   require_approval required response routes scopes server_description server_label server_url servers
   session shared store_conversations suffix target to token tokens_per_day tool_configuration tool_loop
@@ -17,7 +17,7 @@ const SETTINGS = new Set(
 
 /** Of a call rule, its conditions and a pin. On any other object, these words are the app's to use. */
 const RULE_SETTINGS = new Set(
-  "access argument ends_with eq gt gte in lt lte reason starts_with tool value when".split(" "),
+  "access argument ends_with eq gt gte in lt lte optional reason starts_with tool value when".split(" "),
 );
 
 /** The key of a field that `value` has beyond `keys`, its own enumerable ones. */
@@ -26,7 +26,7 @@ export function hiddenField(
   keys: readonly string[],
   isIgnored: (key: string) => boolean,
 ): string | undefined {
-  const isOfRule = keys.some((key) => RULE_SETTINGS.has(key) && key !== "value");
+  const isOfRule = keys.some((key) => RULE_SETTINGS.has(key) && key !== "value" && key !== "optional");
   const namesSetting = (key: string) =>
     SETTINGS.has(key) || /^max_|_(ms|seconds)$/.test(key) || (isOfRule && RULE_SETTINGS.has(key));
   // Libraries hide their own data on purpose, as openai does its parsers and zod its schemas.
