@@ -2,12 +2,15 @@
 
 use std::rc::Rc;
 
+use futures_util::future::ready;
 use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use js_sys::{Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
+use web_sys::{AbortController, ReadableStream};
 
 use super::executor::Scheduler;
-use crate::http::{Body, Headers, Host, Request, Response, Task};
+use super::messages::{from_js_headers, to_js_request};
+use crate::http::{Body, Host, Request, Response, Task};
 
 #[wasm_bindgen]
 extern "C" {
@@ -20,23 +23,15 @@ extern "C" {
     fn fetch(
         this: &Io,
         id: u32,
-        method: &str,
-        url: &str,
-        headers: &str,
-        body: Option<&[u8]>,
+        request: &web_sys::Request,
+        abort: &AbortController,
     ) -> Option<Function>;
     #[wasm_bindgen(method)]
     fn resolve(this: &Io, id: u32, name: &str) -> Option<Function>;
     #[wasm_bindgen(method)]
+    fn open(this: &Io, body: &ReadableStream) -> Chunks;
+    #[wasm_bindgen(method)]
     fn read(this: &Io, id: u32, body: &Chunks) -> Option<Function>;
-
-    pub type Message;
-    #[wasm_bindgen(method, getter)]
-    fn status(this: &Message) -> u16;
-    #[wasm_bindgen(method, getter)]
-    fn headers(this: &Message) -> String;
-    #[wasm_bindgen(method, getter)]
-    fn body(this: &Message) -> Option<Chunks>;
 
     type Chunks;
     #[wasm_bindgen(method)]
@@ -58,15 +53,14 @@ pub struct JsHost {
 }
 
 impl Host for JsHost {
-    fn fetch(
-        &self,
-        Request { method, url, headers, body }: Request,
-    ) -> Task<Result<Response, String>> {
-        let body = body.as_ref().map(String::as_bytes);
-        let reply =
-            self.scheduler.wait(|id| self.io.fetch(id, &method, &url, &to_json(&headers), body));
-        let host = self.clone();
-        reply.map_ok(move |reply| host.receive(&reply.unchecked_into())).boxed_local()
+    fn fetch(&self, request: Request) -> Task<Result<Response, String>> {
+        let started = AbortController::new()
+            .map_err(|_| String::from("it could not be started"))
+            .and_then(|abort| {
+                let request = to_js_request(&request, &abort.signal())?;
+                Ok(self.receive(self.scheduler.wait(|id| self.io.fetch(id, &request, &abort))))
+            });
+        started.unwrap_or_else(|error| ready(Err(error)).boxed_local())
     }
 
     fn resolve(&self, name: &str) -> Task<Result<Vec<String>, String>> {
@@ -85,32 +79,35 @@ impl Host for JsHost {
 }
 
 impl JsHost {
-    /// A request comes as a reply would, with no status.
-    pub fn receive(&self, message: &Message) -> Response {
-        Response {
-            status: message.status(),
-            headers: Headers(serde_json::from_str(&message.headers()).unwrap_or_default()),
-            body: message.body().map_or(stream::empty().boxed_local(), |body| self.read(body)),
-        }
+    /// `reply` settles with a `Response`, as `Io.send` checks.
+    pub fn receive(&self, reply: Task<Result<JsValue, String>>) -> Task<Result<Response, String>> {
+        let host = self.clone();
+        let read = move |reply: JsValue| {
+            let reply = gloo_net::http::Response::from(reply.unchecked_into::<web_sys::Response>());
+            Response {
+                status: reply.status(),
+                headers: from_js_headers(reply.headers()),
+                body: host.read(reply.body()),
+            }
+        };
+        reply.map_ok(read).boxed_local()
     }
 
-    fn read(&self, body: Chunks) -> Body {
+    pub fn read(&self, body: Option<ReadableStream>) -> Body {
         struct Reading(JsHost, Chunks);
         impl Drop for Reading {
             fn drop(&mut self) {
                 self.1.cancel();
             }
         }
-        let chunks = stream::try_unfold(Reading(self.clone(), body), async |reading| {
-            let Reading(JsHost { io, scheduler }, body) = &reading;
-            let chunk = scheduler.wait(|id| io.read(id, body)).await?;
-            Ok((!chunk.is_undefined())
-                .then(|| (chunk.unchecked_into::<Uint8Array>().to_vec(), reading)))
-        });
+        let Some(body) = body else { return stream::empty().boxed_local() };
+        let chunks =
+            stream::try_unfold(Reading(self.clone(), self.io.open(&body)), async |reading| {
+                let Reading(JsHost { io, scheduler }, body) = &reading;
+                let chunk = scheduler.wait(|id| io.read(id, body)).await?;
+                Ok((!chunk.is_undefined())
+                    .then(|| (chunk.unchecked_into::<Uint8Array>().to_vec(), reading)))
+            });
         chunks.boxed_local()
     }
-}
-
-pub fn to_json(headers: &Headers) -> String {
-    serde_json::to_string(&headers.0).unwrap_or_default()
 }

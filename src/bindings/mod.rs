@@ -15,6 +15,8 @@ mod host;
 mod hosts;
 #[cfg(feature = "cli")]
 mod login;
+#[cfg(any(feature = "config", feature = "worker", feature = "cli"))]
+mod messages;
 #[cfg(any(feature = "config", feature = "source"))]
 mod options;
 #[cfg(feature = "source")]

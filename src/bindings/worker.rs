@@ -9,7 +9,8 @@ use js_sys::{Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use super::executor::RequestExecutor;
-use super::host::{Io, JsHost, Message, random_id, to_json};
+use super::host::{Io, JsHost, random_id};
+use super::messages::{from_js_headers, to_js_headers};
 use super::values::to_js;
 use crate::config::{Env, Input};
 use crate::http::{Body, Headers, Host, Request, Response, Task};
@@ -21,7 +22,7 @@ extern "C" {
     #[wasm_bindgen(extends = Io, typescript_type = "object")]
     pub type Runtime;
     #[wasm_bindgen(method, getter)]
-    fn request(this: &Runtime) -> Message;
+    fn request(this: &Runtime) -> web_sys::Request;
     #[wasm_bindgen(method, getter)]
     fn exchange(this: &Runtime) -> Exchange;
     #[wasm_bindgen(method, js_name = hasHook)]
@@ -48,8 +49,8 @@ extern "C" {
     fn respond(
         this: &Exchange,
         status: u16,
-        headers: &str,
-        patience_ms: u32,
+        headers: &web_sys::Headers,
+        patience_ms: Option<u32>,
     ) -> Result<(), JsValue>;
     #[wasm_bindgen(method)]
     fn write(this: &Exchange, chunk: Uint8Array);
@@ -114,11 +115,7 @@ impl Platform for JsPlatform {
     }
 
     fn delegate(&self, shard: &str, order: String) -> Task<Result<Response, String>> {
-        let (reply, host) = (
-            self.host.scheduler.wait(|id| self.runtime.delegate(id, shard, &order)),
-            self.host.clone(),
-        );
-        reply.map_ok(move |reply| host.receive(&reply.unchecked_into())).boxed_local()
+        self.host.receive(self.host.scheduler.wait(|id| self.runtime.delegate(id, shard, &order)))
     }
 
     fn can_delegate(&self) -> bool {
@@ -135,9 +132,14 @@ impl Platform for JsPlatform {
 }
 
 impl JsPlatform {
-    async fn reply(&self, Response { status, headers, mut body }: Response, patience_ms: u32) {
-        let exchange = self.runtime.exchange();
-        if exchange.respond(status, &to_json(&headers), patience_ms).is_err() {
+    async fn reply(&self, response: Response, patience_ms: u32) {
+        let patience_ms = response.is_event_stream().then_some(patience_ms);
+        let (exchange, Response { status, headers, mut body }) =
+            (self.runtime.exchange(), response);
+        let has_begun = to_js_headers(&headers).is_ok_and(|headers| {
+            exchange.respond(status, &headers.into_raw(), patience_ms).is_ok()
+        });
+        if !has_begun {
             return exchange.fail();
         }
         while self.host.scheduler.wait(|id| self.runtime.until_read(id)).await.is_ok() {
@@ -188,7 +190,8 @@ impl Relay {
     ) -> RequestExecutor {
         let (executor, patience_ms) = (RequestExecutor::default(), self.0.patience_ms());
         let host = JsHost { io: Io::clone(&runtime), scheduler: executor.scheduler() };
-        let Response { headers, body, .. } = host.receive(&runtime.request());
+        let request = gloo_net::http::Request::from(runtime.request());
+        let (headers, body) = (from_js_headers(request.headers()), host.read(request.body()));
         let closed = host.scheduler.wait(|id| runtime.until_closed(id));
         let platform = Rc::new(JsPlatform { host, runtime });
         let answering = answer(self.0.clone(), platform.clone(), headers, body);

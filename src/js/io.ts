@@ -59,11 +59,9 @@ export class Io {
     return cancel;
   }
 
-  fetch(id: number, method: string, url: string, headers: string, body?: Uint8Array<ArrayBuffer>): Cancel {
-    return this.send(id, async (signal) => {
-      const init = { method, headers: toHeaders(headers), body: body?.slice(), signal };
-      return (this.#send ?? fetch)(new Request(url, { ...init, redirect: "manual" }));
-    });
+  /** `abort` controls the request's signal. */
+  fetch(id: number, request: Request, abort: AbortController): Cancel {
+    return this.send(id, abort, async () => (this.#send ?? fetch)(request));
   }
 
   resolve(id: number, name: string): void {
@@ -72,27 +70,22 @@ export class Io {
     this.watch(id, this.#send ? addresses.catch(() => []) : addresses);
   }
 
-  protected send(id: number, start: (signal: AbortSignal) => Promise<Response | undefined>): Cancel {
-    const abort = new AbortController();
-    const replied = start(abort.signal).then((reply) => {
-      if (!reply?.headers) throw new Error("`fetch` did not return a Response");
-      return this.message(reply);
+  protected send(id: number, abort: AbortController, start: () => Promise<Response | undefined>): Cancel {
+    const replied = start().then((reply) => {
+      // The bindings read it unchecked. `instanceof` would refuse the `Response` of another library.
+      if (!reply?.headers?.entries) throw new Error("`fetch` did not return a Response");
+      return reply;
     });
     this.watch(id, replied);
     return this.#cancelling(() => abort.abort());
   }
 
-  read(id: number, body: Chunks): void {
-    this.watch(id, body.read());
+  open(body: ReadableStream<Uint8Array>): Chunks {
+    return new Chunks(body);
   }
 
-  /** A request or a reply, as the core takes it. */
-  protected message(message: Request | Response) {
-    return {
-      status: "status" in message ? message.status : 0,
-      headers: JSON.stringify([...message.headers]),
-      body: message.body ? new Chunks(message.body) : undefined,
-    };
+  read(id: number, body: Chunks): void {
+    this.watch(id, body.read());
   }
 
   protected watch(id: number, result: Promise<unknown>): void {
@@ -115,18 +108,4 @@ export class Io {
     this.#cancels.add(cancel);
     return cancel;
   }
-}
-
-/** Takes a JSON list of names and values. */
-export function toHeaders(json: string): Headers {
-  const headers = new Headers();
-  for (const [name, value] of JSON.parse(json) as [string, string][]) {
-    try {
-      headers.set(name, value);
-    } catch {
-      // The runtime's own message would quote the value.
-      throw new Error(`the header \`${name}\` is not valid`);
-    }
-  }
-  return headers;
 }

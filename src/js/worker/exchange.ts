@@ -1,7 +1,5 @@
 // One request's reply, as the core writes it. The body is pulled, so a slow reader slows the core.
 
-import { toHeaders } from "../io.js";
-
 const OUT_OF_MEMORY = "The relay stopped in the middle of this request, probably out of memory.";
 const SHUT_DOWN = "The relay was shut down in the middle of this request.";
 
@@ -52,7 +50,8 @@ export class Exchange {
     return this.#demand.promise;
   }
 
-  respond(status: number, headers: string, patienceMs: number): void {
+  /** `patienceMs` is how long an event stream may go unread. */
+  respond(status: number, headers: Headers, patienceMs?: number): void {
     const hasBody = this.#request.method !== "HEAD" && ![204, 205, 304].includes(status);
     const source: UnderlyingDefaultSource<Uint8Array> = {
       start: (controller) => {
@@ -65,10 +64,10 @@ export class Exchange {
       cancel: () => this.#close(),
     };
     const body = hasBody ? new ReadableStream(source, { highWaterMark: 0 }) : null;
-    this.#response.resolve(new Response(body, { status, headers: toHeaders(headers) }));
+    this.#response.resolve(new Response(body, { status, headers }));
     this.#idleSince = Date.now();
     if (!hasBody) this.#close();
-    else if (headers.includes("text/event-stream")) this.#watch(patienceMs, patienceMs);
+    else if (patienceMs !== undefined) this.#watch(patienceMs, patienceMs);
   }
 
   /** A stream that nobody reads would hold its share of the isolate's memory for ever. */

@@ -43,7 +43,7 @@ const concealingErrors = (send: NonNullable<RelayHooks<object>["fetch"]>) => asy
 
 export class Runtime<Env extends object = object> extends Io {
   readonly exchange: Exchange;
-  readonly request: ReturnType<Io["message"]>;
+  readonly request: Request;
   readonly #bindings: Bindings;
   readonly #host: HostBindings<Env>;
   readonly #hooks: Record<Hook, ((argument: never) => unknown) | undefined>;
@@ -52,7 +52,7 @@ export class Runtime<Env extends object = object> extends Io {
     super(hooks.fetch && concealingErrors(hooks.fetch));
     const { env, store } = host;
     const { authenticate, credentials, authorize, audit = consoleAudit(), usage } = hooks;
-    this.request = this.message(request);
+    this.request = request;
     this.exchange = new Exchange(request, host.context?.stopping);
     this.#bindings = env as Bindings;
     this.#host = host;
@@ -81,7 +81,9 @@ export class Runtime<Env extends object = object> extends Io {
   }
 
   delegate(id: number, shard: string, body: string): () => void {
-    return this.send(id, async (signal) => this.#host.delegate?.(shard, { method: "POST", body, signal }));
+    const abort = new AbortController();
+    const command = { method: "POST", body, signal: abort.signal };
+    return this.send(id, abort, async () => this.#host.delegate?.(shard, command));
   }
 
   variable(name: string): string | undefined {
