@@ -4,7 +4,6 @@
 //! of whichever woke the queue, and a trap would leave them all hanging.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,7 +17,14 @@ use wasm_bindgen::prelude::*;
 
 use crate::http::Task;
 
-type Settled = Result<JsValue, String>;
+pub type Settled = Result<JsValue, String>;
+
+#[wasm_bindgen]
+extern "C" {
+    /// The timers' clock, which setting the date does not move.
+    #[wasm_bindgen(js_namespace = performance, js_name = now)]
+    fn uptime() -> f64;
+}
 
 #[wasm_bindgen]
 #[derive(Default)]
@@ -31,8 +37,19 @@ pub struct RequestExecutor {
 #[derive(Default)]
 pub struct Scheduler {
     spawned: RefCell<Vec<Task<()>>>,
-    waiting: RefCell<BTreeMap<u32, oneshot::Sender<Settled>>>,
+    /// Oldest first.
+    waits: RefCell<Vec<Wait>>,
     last_id: Cell<u32>,
+    now: Cell<u64>,
+}
+
+struct Wait {
+    id: u32,
+    sender: oneshot::Sender<Settled>,
+    /// The length of a timer that has not started yet.
+    delay_ms: Option<u32>,
+    /// The uptime at which a timer ends. Infinite for any other wait.
+    due: f64,
 }
 
 #[derive(Default)]
@@ -47,20 +64,20 @@ impl Wake for Woken {
 #[wasm_bindgen]
 impl RequestExecutor {
     pub fn settle(&self, id: u32, is_ok: bool, value: JsValue) {
-        let sender = self.scheduler.waiting.borrow_mut().remove(&id);
         let result = if is_ok { Ok(value) } else { Err(value.as_string().unwrap_or_default()) };
-        sender.map(|sender| sender.send(result));
+        self.scheduler.settle(id, result);
     }
 
-    pub fn poll(&mut self) -> bool {
-        let waker = Waker::from(self.woken.clone());
+    /// Takes `Date.now()` and `performance.now()`. Returns the uptime at which the next timer ends,
+    /// which is infinite if there is no timer, or nothing once every task has finished.
+    pub fn poll(&mut self, now: f64, uptime: f64) -> Option<f64> {
+        self.scheduler.now.set(now as u64);
         loop {
-            self.tasks.extend(self.scheduler.spawned.take());
-            let polled = self.tasks.poll_next_unpin(&mut Context::from_waker(&waker));
-            let has_more = self.woken.0.swap(false, Ordering::Relaxed)
-                || !self.scheduler.spawned.borrow().is_empty();
-            if !has_more && polled != Poll::Ready(Some(())) {
-                return !self.tasks.is_empty();
+            self.run_tasks();
+            // One at a time, so that of two limits that have both passed the earlier is reported.
+            match self.scheduler.next_timer() {
+                (id, due) if due <= uptime => self.scheduler.settle(id, Ok(JsValue::UNDEFINED)),
+                (_, due) => return (!self.tasks.is_empty()).then_some(due),
             }
         }
     }
@@ -69,6 +86,19 @@ impl RequestExecutor {
 impl RequestExecutor {
     pub fn scheduler(&self) -> Rc<Scheduler> {
         self.scheduler.clone()
+    }
+
+    fn run_tasks(&mut self) {
+        let waker = Waker::from(self.woken.clone());
+        loop {
+            self.tasks.extend(self.scheduler.spawned.take());
+            let polled = self.tasks.poll_next_unpin(&mut Context::from_waker(&waker));
+            let has_more = self.woken.0.swap(false, Ordering::Relaxed)
+                || !self.scheduler.spawned.borrow().is_empty();
+            if !has_more && polled != Poll::Ready(Some(())) {
+                return;
+            }
+        }
     }
 }
 
@@ -87,11 +117,55 @@ impl Scheduler {
 
     /// `start` begins something in JavaScript under an id, and may return a way to cancel it.
     pub fn wait(self: &Rc<Self>, start: impl FnOnce(u32) -> Option<Function>) -> Task<Settled> {
+        self.add_wait(None, start)
+    }
+
+    pub fn sleep(self: &Rc<Self>, milliseconds: u32) -> Task<()> {
+        self.add_wait(Some(milliseconds), |_| None).map(drop).boxed_local()
+    }
+
+    /// When this poll began. workerd's own clock stands still between waits in the same way.
+    pub fn now(&self) -> u64 {
+        self.now.get()
+    }
+
+    fn add_wait(
+        self: &Rc<Self>,
+        delay_ms: Option<u32>,
+        start: impl FnOnce(u32) -> Option<Function>,
+    ) -> Task<Settled> {
         let (id, (sender, receiver)) = (self.last_id.get().wrapping_add(1), oneshot::channel());
         self.last_id.set(id);
-        self.waiting.borrow_mut().insert(id, sender);
+        self.waits.borrow_mut().push(Wait { id, sender, delay_ms, due: f64::INFINITY });
         let waiting = Waiting { scheduler: self.clone(), id, cancel: start(id) };
         receiver.map(|result| waiting.finish(result.ok())).boxed_local()
+    }
+
+    fn remove(&self, id: u32) -> Option<Wait> {
+        let mut waits = self.waits.borrow_mut();
+        let index = waits.iter().position(|wait| wait.id == id)?;
+        Some(waits.remove(index))
+    }
+
+    fn settle(&self, id: u32, result: Settled) {
+        if let Some(wait) = self.remove(id) {
+            _ = wait.sender.send(result);
+        }
+    }
+
+    /// Starts the new timers, and gives the id and end of the one that ends first. They start after
+    /// the tasks have run, so that slow work earlier in a poll does not shorten them.
+    fn next_timer(&self) -> (u32, f64) {
+        let (mut next, mut start) = ((0, f64::INFINITY), None);
+        for wait in self.waits.borrow_mut().iter_mut() {
+            if let Some(delay_ms) = wait.delay_ms.take() {
+                wait.due = *start.get_or_insert_with(uptime) + f64::from(delay_ms);
+            }
+            if wait.due < next.1 {
+                next = (wait.id, wait.due);
+            }
+        }
+        next
     }
 }
 
@@ -111,7 +185,7 @@ impl Waiting {
 
 impl Drop for Waiting {
     fn drop(&mut self) {
-        self.scheduler.waiting.borrow_mut().remove(&self.id);
+        self.scheduler.remove(self.id);
         self.cancel.take().map(|cancel| cancel.call0(&JsValue::UNDEFINED));
     }
 }

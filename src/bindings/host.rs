@@ -1,4 +1,4 @@
-//! HTTP and timers, through `Io` in `src/js/io.ts`.
+//! HTTP through `Io` in `src/js/io.ts`, and time through the scheduler.
 
 use std::rc::Rc;
 
@@ -8,7 +8,7 @@ use js_sys::{Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{AbortController, ReadableStream};
 
-use super::executor::Scheduler;
+use super::executor::{Scheduler, Settled};
 use super::messages::{from_js_headers, to_js_request};
 use crate::http::{Body, Host, Request, Response, Task};
 
@@ -17,8 +17,6 @@ extern "C" {
     #[derive(Clone)]
     #[wasm_bindgen(typescript_type = "object")]
     pub type Io;
-    #[wasm_bindgen(method)]
-    fn sleep(this: &Io, id: u32, milliseconds: u32) -> Option<Function>;
     #[wasm_bindgen(method)]
     fn fetch(
         this: &Io,
@@ -70,17 +68,17 @@ impl Host for JsHost {
     }
 
     fn sleep(&self, milliseconds: u32) -> Task<()> {
-        self.scheduler.wait(|id| self.io.sleep(id, milliseconds)).map(drop).boxed_local()
+        self.scheduler.sleep(milliseconds)
     }
 
     fn now(&self) -> u64 {
-        js_sys::Date::now() as u64
+        self.scheduler.now()
     }
 }
 
 impl JsHost {
     /// `reply` settles with a `Response`, as `Io.send` checks.
-    pub fn receive(&self, reply: Task<Result<JsValue, String>>) -> Task<Result<Response, String>> {
+    pub fn receive(&self, reply: Task<Settled>) -> Task<Result<Response, String>> {
         let host = self.clone();
         let read = move |reply: JsValue| {
             let reply = gloo_net::http::Response::from(reply.unchecked_into::<web_sys::Response>());

@@ -6,13 +6,16 @@ import { describeError } from "./describe-error.js";
 /** Futures in the wasm, which run only while `poll` does. */
 export interface RequestExecutor {
   settle(id: number, isOk: boolean, value: unknown): void;
-  /** False once nothing is left to run. */
-  poll(): boolean;
+  /** Returns the uptime at which to poll again, which may be infinite, or nothing when all is done. */
+  poll(now: number, uptime: number): number | undefined;
   free(): void;
 }
 
 export type Send = (request: Request) => Response | Promise<Response>;
 type Cancel = () => void;
+
+/** A longer timer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Each method that takes an `id` starts something, whose result reaches the executor under that id. */
 export class Io {
@@ -21,7 +24,9 @@ export class Io {
 
   readonly #send: Send | undefined;
   readonly #settled: Parameters<RequestExecutor["settle"]>[] = [];
-  readonly #cancels = new Set<Cancel>();
+  readonly #requests = new Set<AbortController>();
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #timerDue = Infinity;
   #wake = () => {};
 
   constructor(send?: Send) {
@@ -35,28 +40,24 @@ export class Io {
    */
   async drive(executor: RequestExecutor, check: () => void): Promise<void> {
     try {
-      while (executor.poll()) {
+      for (;;) {
+        const due = executor.poll(Date.now(), performance.now());
+        if (due === undefined) return;
+        this.#wakeBy(due);
         if (this.#settled.length === 0) await new Promise<void>((wake) => (this.#wake = wake));
         check();
         for (const result of this.#settled.splice(0)) executor.settle(...result);
       }
     } catch (error) {
-      for (const cancel of this.#cancels) cancel();
+      for (const request of this.#requests) request.abort();
       throw error;
+    } finally {
+      clearTimeout(this.#timer);
     }
   }
 
   wake(): void {
     this.#wake();
-  }
-
-  sleep(id: number, milliseconds: number): Cancel {
-    const timer = setTimeout(() => {
-      cancel();
-      this.#settle(id, true, undefined);
-    }, milliseconds);
-    const cancel = this.#cancelling(() => clearTimeout(timer));
-    return cancel;
   }
 
   /** `abort` controls the request's signal. */
@@ -77,7 +78,11 @@ export class Io {
       return reply;
     });
     this.watch(id, replied);
-    return this.#cancelling(() => abort.abort());
+    this.#requests.add(abort);
+    return () => {
+      this.#requests.delete(abort);
+      abort.abort();
+    };
   }
 
   open(body: ReadableStream<Uint8Array>): Chunks {
@@ -100,12 +105,17 @@ export class Io {
     this.#wake();
   }
 
-  #cancelling(work: () => void): Cancel {
-    const cancel = () => {
-      this.#cancels.delete(cancel);
-      work();
+  /** One timer serves every wait. Waking early is harmless, so it is never postponed. */
+  #wakeBy(due: number): void {
+    if (due >= this.#timerDue && due !== Infinity) return;
+    clearTimeout(this.#timer);
+    this.#timerDue = due;
+    if (due === Infinity) return;
+    const delay = Math.max(Math.ceil(due - performance.now()), 0);
+    const ring = () => {
+      this.#timerDue = Infinity;
+      this.#wake();
     };
-    this.#cancels.add(cancel);
-    return cancel;
+    this.#timer = setTimeout(ring, Math.min(delay, LONGEST_TIMER_MS));
   }
 }

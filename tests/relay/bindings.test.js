@@ -2,7 +2,7 @@
 
 import { probe } from "mcpwire";
 import { createRelay } from "mcpwire/worker";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 
 const server = { server_label: "crm", server_url: "http://127.0.0.1:1/mcp" };
 const list = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" });
@@ -59,4 +59,29 @@ test("a header that the runtime refuses is named, and its value is not shown", a
   expect(JSON.stringify(result)).toContain("x-key");
   expect(JSON.stringify(result)).not.toContain("s3cret");
   expect(send).not.toHaveBeenCalled();
+});
+
+test("slow work before a wait does not shorten its time limit", async () => {
+  let blockedUntil;
+  const send = () => {
+    blockedUntil ??= performance.now() + 100;
+    while (performance.now() < blockedUntil);
+    return new Promise(() => {});
+  };
+  expect((await probe(server, { send, timeout_ms: 200 })).ok).toBe(false);
+  expect(performance.now() - blockedUntil).toBeGreaterThan(150);
+});
+
+test("no timer outlives a probe, whether it ends or is aborted", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => vi.useRealTimers());
+  await probe(server, { send: () => new Response(null, { status: 401 }) });
+  expect(vi.getTimerCount()).toBe(0);
+
+  const caller = new AbortController();
+  const probing = probe(server, { send: () => new Promise(() => {}), signal: caller.signal });
+  expect(vi.getTimerCount()).toBe(1);
+  caller.abort(new Error("gone"));
+  await expect(probing).rejects.toThrow("gone");
+  expect(vi.getTimerCount()).toBe(0);
 });
