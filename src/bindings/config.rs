@@ -1,6 +1,5 @@
 //! `mcpwire`.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use js_sys::Function;
@@ -11,9 +10,17 @@ use super::host::{Io, JsHost};
 use super::options::{input, read_options, to_text, with_readable_lock};
 use super::values::{from_json, to_js};
 use crate::config::{self, Input, Listings, Lock, McpTool};
+use crate::json::{Fields, Raw};
 use crate::mcp;
 
-type Env = HashMap<String, String>;
+/// A JSON object of strings.
+struct Env<'a>(Fields<'a>);
+
+impl config::Env for Env<'_> {
+    fn var(&self, name: &str) -> Option<String> {
+        self.0.get(name).str().map(String::from)
+    }
+}
 
 #[wasm_bindgen]
 pub fn check(text: &str, is_text: bool, options: &str) -> Result<JsValue, JsValue> {
@@ -41,7 +48,7 @@ pub fn build(servers: &str, options: &str, env: &str) -> Result<String, JsValue>
     let built = config::build(
         Input::Value(servers),
         read_options(options)?,
-        &from_json::<Env>("env", env)?,
+        &Env(Raw::trusted(env).fields()),
     );
     built.map(|built| to_text(&built)).map_err(|diagnostics| to_js(&diagnostics))
 }
@@ -72,14 +79,15 @@ pub fn lock(listings: &str) -> Result<String, JsValue> {
 pub fn probe(
     server: String,
     options: &str,
-    env: &str,
+    env: String,
     io: Io,
     done: Function,
 ) -> Result<RequestExecutor, JsValue> {
-    let (options, env) = (read_options(options)?, from_json::<Env>("env", env)?);
+    let options = read_options(options)?;
     let executor = RequestExecutor::default();
     let host = Rc::new(JsHost { io, scheduler: executor.scheduler() });
     executor.scheduler().spawn(async move {
+        let env = Env(Raw::trusted(&env).fields());
         let probed = mcp::probe(host, Input::Value(&server), &options, &env).await;
         _ = done.call1(&JsValue::UNDEFINED, &to_text(&probed).into());
     });

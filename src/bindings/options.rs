@@ -1,15 +1,13 @@
 //! The arguments that `mcpwire` and `mcpwire/source` share.
 
-use std::collections::HashMap;
-
 use js_sys::TypeError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 use wasm_bindgen::JsValue;
 
 use super::values::from_json;
 use crate::config::{CheckOptions, Input, Listings, quoted};
+use crate::json::Raw;
 
 pub fn input(text: &str, is_text: bool) -> Input<'_> {
     if is_text { Input::Text(text) } else { Input::Value(text) }
@@ -24,17 +22,21 @@ pub fn to_text(value: &impl Serialize) -> String {
 pub fn read_options<T: DeserializeOwned>(json: &str) -> Result<T, JsValue> {
     const KNOWN: &str = "target to from listings lock allow_widening request env signal timeout_ms \
                          in_browser language filename is_unchosen";
-    let given: HashMap<String, Box<RawValue>> = from_json("options", json)?;
-    if let Some(listings) = given.get("listings") {
-        from_json::<Option<Listings>>(
-            "`listings`, a list of tools for each label",
-            listings.get(),
-        )?;
+    let given = Raw::parse(json).ok().filter(|given| given.is_object());
+    for (key, value) in
+        given.ok_or_else(|| TypeError::new("Invalid options: expected a map."))?.entries()
+    {
+        if !KNOWN.split(' ').any(|known| known == key) {
+            return Err(TypeError::new(&format!("There is no option {}.", quoted(&key))).into());
+        }
+        if key == "listings" {
+            from_json::<Option<Listings>>(
+                "`listings`, a list of tools for each label",
+                value.text(),
+            )?;
+        }
     }
-    match given.keys().find(|key| !KNOWN.split(' ').any(|known| known == *key)) {
-        Some(key) => Err(TypeError::new(&format!("There is no option {}.", quoted(key))).into()),
-        None => from_json("options", json),
-    }
+    from_json("options", json)
 }
 
 pub fn with_readable_lock(options: CheckOptions) -> Result<CheckOptions, JsValue> {
