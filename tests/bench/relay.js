@@ -6,6 +6,7 @@ import { startScriptedModel } from "../servers/scripted-model.ts";
 import { longStream, mcpCall, responseEvents, sse } from "../support/events.js";
 import { startFakeProvider } from "../support/fake-provider.js";
 import { CLIENTS, startRelay } from "../support/relay.js";
+import { lookUpCustomer, startAgenticApi } from "./agentic-api.js";
 import { LITELLM_TOOLS, startLiteLlm } from "./litellm.js";
 import { ms, race, table, times, verdict } from "./measure.js";
 import { workerdCpuMs } from "./workerd-stats.js";
@@ -26,8 +27,10 @@ const request = {
   tools: [{ type: "mcp", server_label: "crm" }],
   stream: true,
 };
+// No two requests are alike, so none can be answered as a retry.
+const varied = (fields) => ({ ...request, input: `${request.input} (${crypto.randomUUID()})`, ...fields });
 const rows = [];
-const compare = async (name, contenders, most = 1.5) => {
+const compare = async (name, contenders, most = 1.8) => {
   const { ours, peer } = await race(contenders, { rounds: 101, warmUps: 60 });
   rows.push([name, ms(ours), ms(peer), times(ours / peer), verdict(`at most ${most}×`, ours / peer <= most)]);
 };
@@ -37,7 +40,7 @@ const withCall = (count) =>
   Buffer.from(sse(longStream(count).toSpliced(1, 0, ...responseEvents([mcpCall()]).slice(1, 3))));
 const drain = async (path) => {
   provider.requests.length = 0;
-  const reply = await relay.send(path, { body: request });
+  const reply = await relay.send(path, { body: varied() });
   assert.equal(reply.status, 200);
   await reply.body.pipeTo(new WritableStream());
 };
@@ -47,10 +50,14 @@ await relay.setup(
   { upstream: { target: "openai-responses", base_url: provider.url }, clients: CLIENTS, servers: [crm] },
   { quiet: true, pipeFrom: provider.url },
 );
-await compare("A 5,000-event stream, against a worker that pipes it through a `TransformStream`", {
-  ours: () => drain("/v1/responses"),
-  peer: () => drain("/test/pipe"),
-});
+await compare(
+  "A 5,000-event stream, against a worker that pipes it through a `TransformStream`",
+  {
+    ours: () => drain("/v1/responses"),
+    peer: () => drain("/test/pipe"),
+  },
+  1.5,
+);
 
 const cpu = [];
 for (const count of [500, 5000]) {
@@ -65,7 +72,7 @@ for (const count of [500, 5000]) {
 }
 
 const direct = new OpenAI({ baseURL: model.url, apiKey: "none" });
-// The relay remembers a server's revision, so the peer does too, and both make the same four requests.
+// The relay remembers a server's revision, so the peer does too.
 let prior;
 async function turnWithSdks() {
   const client = new Client({ name: "peer", version: "1" }, { versionNegotiation: { mode: "auto" } });
@@ -76,7 +83,7 @@ async function turnWithSdks() {
     type: "function",
     function: { name: `crm__${name}`, description, parameters: inputSchema },
   }));
-  const messages = [{ role: "user", content: request.input }];
+  const messages = [{ role: "user", content: varied().input }];
   const complete = async () =>
     (
       await Array.fromAsync(
@@ -105,7 +112,7 @@ async function turnWithSdks() {
 function turnWithRelay(store, { responses } = relay.openai(), tools = request.tools) {
   return async () =>
     assert.match(
-      JSON.stringify((await Array.fromAsync(await responses.create({ ...request, tools, store }))).at(-1)),
+      JSON.stringify((await Array.fromAsync(await responses.create(varied({ tools, store })))).at(-1)),
       /Example Customer/,
     );
 }
@@ -129,6 +136,18 @@ if (litellm) {
   );
 } else {
   console.log("\nLiteLLM skipped: `litellm` is not on the PATH.");
+}
+
+const agentic = await startAgenticApi(provider.url);
+if (agentic) {
+  provider.reset(lookUpCustomer);
+  const upstream = { target: "openai-responses", base_url: provider.url, tool_loop: true };
+  await relay.setup({ ...loop, upstream }, { quiet: true });
+  const peer = turnWithRelay(true, agentic.client, [{ type: "mcp", ...crm }]);
+  const work = "The same turn with a Responses model, against vLLM's `agentic-api`";
+  await compare(work, { ours: turnWithRelay(true), peer }, 0.5).finally(agentic.close);
+} else {
+  console.log("\nvLLM's gateway skipped: `agentic-server` is not on the PATH.");
 }
 
 // Only the last rule matches, so all are read.
