@@ -234,7 +234,8 @@ fn survives(
     let may_lose = [Fault::Killed, Fault::Outage, Fault::Down].contains(&fault);
     for call in &sent {
         let shown = stored.items("mcp_call");
-        let item = shown.iter().rfind(|item| item["arguments"] == call[1].to_string());
+        let arguments = call[1].to_string();
+        let item = shown.iter().rfind(|item| item["arguments"] == arguments);
         let status = item.map(|item| item["status"].as_str().unwrap());
         assert!(
             status == Some("completed") || (may_lose && status == Some("incomplete")),

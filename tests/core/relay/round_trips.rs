@@ -19,8 +19,7 @@ fn trips(config: &Value, client: Client, rounds: usize) -> u32 {
             false if results(&body).len() < rounds && messages(&body)[0]["content"] == "Go" => {
                 turn([calling("c", "crm__find", "{}")], "tool_calls")
             }
-            // Its words come before its end, as a real model's do.
-            false => Answer { pause_ms: 1, ..say("Done.") },
+            false => say("Done."),
         };
         Answer { delay_ms: TRIP_MS, ..answer }
     });

@@ -104,8 +104,11 @@ impl Output {
         }
     }
 
-    /// Sends the response's first events, and those of the items that it has by now.
+    /// Sends the response's first events, and those of the items that it has by now, unless it has done so.
     pub fn announce(&mut self) {
+        if self.is_sending {
+            return;
+        }
         self.is_sending = self.delivery != Delivery::Whole;
         if self.delivery == Delivery::Background {
             self.emit(Event::Created, || object! { "response": self.as_queued() });

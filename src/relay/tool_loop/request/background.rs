@@ -15,7 +15,7 @@ use crate::relay::state::buffers::Buffered;
 use crate::relay::state::records::{Kind, RunLease, Slot};
 use crate::relay::state::store::{Key, Operation, values};
 use crate::relay::tool_loop::output::Delivery;
-use crate::relay::tool_loop::run::RunStart;
+use crate::relay::tool_loop::run::{RunStart, Step};
 use crate::relay::tool_loop::storage::{self, ResponseWriter, StoredResponse};
 use crate::relay::wire::error::{ApiError, Code};
 
@@ -62,6 +62,7 @@ async fn start(
         // So that a user who is over budget gets the usual 429. With an answer, that has been checked.
         context.meter.check().await?;
     }
+    run.log().append(Step::Queued);
     if let Err(error) = run.log().commit(true).await {
         approved.append(&mut denied);
         Claim::reopen_all(&mut approved).await;

@@ -49,3 +49,16 @@ pub fn drive(
         });
     chunks.boxed_local()
 }
+
+/// Lets the events so far go out, apart from the next ones, which will wait for a write.
+pub async fn end_chunk() {
+    let mut has_yielded = false;
+    future::poll_fn(|task| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        task.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await
+}

@@ -90,7 +90,7 @@ impl RunLog {
             Step::ToolsOffered { label, tools } => {
                 output.listing(label, tools.as_deref().map_err(String::as_str))
             }
-            Step::Accepted => output.announce(),
+            Step::Queued | Step::Accepted => output.announce(),
             Step::Warned(warnings) => output.warn(warnings),
             Step::ModelResponded { model } => output.response.set("model", model.to_string()),
             Step::ModelFinished(usage) => output.usage.get_or_insert_default().add(*usage),

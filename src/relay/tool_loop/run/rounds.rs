@@ -6,6 +6,7 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use futures_util::future::select;
 
+use super::delivery::end_chunk;
 use super::dispatch::{DispatchOutcome, RunState};
 use super::log::RunLog;
 use super::step::{Step, Writing};
@@ -232,6 +233,9 @@ impl Run {
     async fn turn(&mut self, attempt: Attempt) -> Result<bool, Stop> {
         let round = self.round();
         let (mut buffer, turn, place) = self.read_turn(attempt).await?;
+        if self.log().writer.delivery == Delivery::Stream && turn.calls.is_empty() {
+            end_chunk().await;
+        }
         let (origin, is_draft) = (
             self.models.at(place).origin.clone(),
             self.defers_format(round, self.models.at(place)),

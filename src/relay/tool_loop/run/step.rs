@@ -24,6 +24,8 @@ pub enum Step<'a> {
         label: &'a str,
         tools: Result<String, String>,
     },
+    /// A background response's first events are stored with it, before it is accepted.
+    Queued,
     /// The request can no longer be refused with an HTTP status, so its response is shown.
     Accepted,
     /// Settings that the model will not get.

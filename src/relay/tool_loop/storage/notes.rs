@@ -6,6 +6,7 @@ use crate::relay::state::store::{Key, Operation};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Urgency {
+    /// It goes with the next write.
     Soon,
     /// The events that follow it are held back until it is stored.
     BeforeShown,
@@ -41,12 +42,13 @@ impl Notes {
         self.waiting.rows.extend(write.key().cloned().map(|key| (key, (write, urgency))));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.waiting.rows.is_empty()
+    /// The count of the notes that hold events back, unless all of them are stored.
+    pub fn due(&self) -> Option<u64> {
+        Some(self.waiting.count).filter(|count| !self.has_written(*count))
     }
 
-    pub fn hold_events_back(&self) -> bool {
-        self.written < self.waiting.count
+    pub fn has_written(&self, count: u64) -> bool {
+        self.written >= count
     }
 
     pub fn take(&mut self) -> Batch {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::notes::Urgency;
 use super::writer::ResponseWriter;
-use crate::json::Raw;
+use crate::json::{Raw, object};
 use crate::relay::state::records::{
     Content, ItemDetail, ItemOrigin, ItemRecord, Progress, ResponseRecord,
 };
@@ -41,7 +41,12 @@ impl ResponseRows {
         let is_streamed = self.writer.is_live() && self.writer.delivery == Delivery::Stream;
         if is_streamed && output.reserved_message_id.is_none() {
             let id = output.new_id(ItemKind::Message);
-            let record = ItemRecord::of(&ItemOrigin::Relay, ItemDetail::None);
+            let empty = object! {
+                "type": ItemKind::Message.name(), "id": &id, "role": "assistant", "status": "incomplete", "content": Vec::new(),
+            };
+            let content = Some(empty.to_text());
+            let record =
+                ItemRecord { origin: ItemOrigin::Relay, content, detail: ItemDetail::None };
             self.writer.note(Operation::put(&id, &record), Urgency::BeforeShown);
             (self.reserved_id, output.reserved_message_id) = (Some(id.clone()), Some(id));
         }

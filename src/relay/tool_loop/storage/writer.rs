@@ -27,9 +27,9 @@ const MOST_TRIES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 enum WriteKind {
-    /// Writes what has been noted, if anything.
-    Flush,
-    /// The same, and makes sure that the run may go on.
+    /// Writes what has been noted, unless an earlier write has stored the notes up to this count.
+    Flush(u64),
+    /// Writes what has been noted, and makes sure that the run may go on.
     CheckIn,
     Close,
 }
@@ -109,14 +109,11 @@ impl ResponseWriter {
         self.rescue_results();
     }
 
-    /// Starts to write what has been noted. It ends once the events so far may be shown.
+    /// Starts to write what holds events back. It ends once the events so far may be shown.
     pub fn flush(self: &Rc<Self>) -> impl Future<Output = Result<(), ApiError>> + use<> {
-        let notes = self.notes.borrow();
-        let (must_wait, has_rows) = (notes.hold_events_back(), !notes.is_empty());
-        drop(notes);
-        let writing =
-            (self.is_live() && (must_wait || has_rows)).then(|| self.start(WriteKind::Flush));
-        OptionFuture::from(writing.filter(|_| must_wait)).map(|written| written.unwrap_or(Ok(())))
+        let due = self.notes.borrow().due().filter(|_| self.is_live());
+        let writing = due.map(|count| self.start(WriteKind::Flush(count)));
+        OptionFuture::from(writing).map(|written| written.unwrap_or(Ok(())))
     }
 
     /// Starts a write, which fails if the response has been cancelled or erased, or a retry has overtaken it.
@@ -209,8 +206,9 @@ impl ResponseWriter {
         self.context.hooks.finish(async move {
             let _turn = writer.turn.lock().await;
             let closed = writer.closed.borrow().clone();
-            match closed {
-                Some(result) if result.is_err() || kind == WriteKind::Flush => result,
+            match (kind, closed) {
+                (WriteKind::Flush(count), _) if writer.notes.borrow().has_written(count) => Ok(()),
+                (WriteKind::Flush(_), Some(result)) | (_, Some(result @ Err(_))) => result,
                 _ => writer.write(kind).await,
             }
         })
@@ -220,9 +218,6 @@ impl ResponseWriter {
         let (began, is_remembered) = (self.context.platform.now(), self.is_remembered.get());
         let batch = self.take_batch(kind);
         let mut writes = batch.writes();
-        if kind == WriteKind::Flush && writes.is_empty() {
-            return Ok(());
-        }
         let (upkeep, renewed_at) = self.lease_upkeep(kind, began);
         let claim = is_remembered.then(|| self.attempt.claim(Some(&self.id))).flatten();
         writes.extend(upkeep.into_iter().chain(claim.clone()));
