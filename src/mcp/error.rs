@@ -61,7 +61,7 @@ pub enum Bound {
 }
 
 impl Error {
-    /// Whether a server might answer this to a request of the other protocol era.
+    /// Whether a server might answer this to a request of the other protocol family.
     pub fn may_be_wrong_family(&self) -> bool {
         matches!(self, Self::Rpc { .. } | Self::Http { status: 400..=499 })
     }

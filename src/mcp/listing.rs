@@ -137,11 +137,11 @@ impl Pages {
 
         // Neither a known cursor nor known tools end a listing alone: some servers keep their place
         // under one cursor, and a gateway may list the same tools for two of its servers.
-        let has_news = self.names.len() > names_before;
+        let has_new_names = self.names.len() > names_before;
         let is_known_cursor = !self.cursors.insert(digest(cursor.text()));
-        let is_repeat = !has_news && tools.items().next().is_some();
+        let is_repeat = !has_new_names && tools.items().next().is_some();
         let repeats_again = std::mem::replace(&mut self.last_was_repeat, is_repeat) && is_repeat;
-        if (is_known_cursor && !has_news) || repeats_again {
+        if (is_known_cursor && !has_new_names) || repeats_again {
             Ok(None)
         } else if self.count >= limits.max_pages {
             Err(Error::Exceeds(Bound::Pages, limits.max_pages))

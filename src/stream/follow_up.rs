@@ -25,8 +25,9 @@ pub fn follow_up(request: &str, snapshot: &str, next: &str) -> Result<String, St
         return Err(["A reply that is ", &status, " cannot be continued."].concat());
     }
     let turn = NextTurn { request, fields, snapshot, decisions, input };
-    let has_news = !turn.decisions.is_empty() || !input.is_null() || Format::is_paused(&turn);
-    match has_news.then(|| Format::next_request(&turn)).flatten() {
+    let has_more_to_say =
+        !turn.decisions.is_empty() || !input.is_null() || Format::is_paused(&turn);
+    match has_more_to_say.then(|| Format::next_request(&turn)).flatten() {
         Some(body) => Ok(body?.to_text()),
         None => Err("There is nothing to send: give `decisions` or `input`.".into()),
     }

@@ -74,7 +74,7 @@ impl Claim {
         self.is_kept = false;
     }
 
-    /// The call has reached whoever runs it. Nothing waits for this write, which only closes doors.
+    /// The call has reached whoever runs it. Nothing waits for this write, as the approval is spent either way.
     pub fn run(mut self) {
         self.keep();
         if self.stage() == Stage::Approved {

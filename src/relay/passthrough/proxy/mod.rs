@@ -1,6 +1,6 @@
 //! `/mcp/{label}`: a trusted proxy that adds the credential and decides each call.
 //!
-//! Each protocol era passes through untranslated. Decisions are made on the parsed body, never on
+//! Each protocol family passes through untranslated. Decisions are made on the parsed body, never on
 //! the headers that mirror it.
 
 mod forward;

@@ -88,11 +88,11 @@ impl ResponseRecorder {
         if self.seen.len() > IDS_PER_ITEM.saturating_mul(max_items as usize) {
             return Err(too_many_items(max_items));
         }
-        let is_news = self.seen.get(id).is_none_or(|was_done| is_done && !was_done);
-        if is_news {
+        let is_further = self.seen.get(id).is_none_or(|was_done| is_done && !was_done);
+        if is_further {
             self.seen.insert(id.into(), is_done);
         }
-        Ok(is_news)
+        Ok(is_further)
     }
 
     fn store_response(&mut self) {
