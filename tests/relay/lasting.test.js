@@ -75,6 +75,7 @@ describe.concurrent.each(HOSTS)("in %s", (host) => {
       const stream = await relay.responses.create(request);
       const reading = Array.fromAsync(stream, (event) => seen.push(event)).catch(() => {});
       await reached;
+      await vi.waitFor(() => expect(seen).not.toEqual([]));
       await restart();
       await reading;
       turns.push({ order: String(order), step, background, request, seen });
@@ -206,9 +207,10 @@ describe.concurrent("in workerd", () => {
     expect(await listOf(ann)).toEqual([running.id, ids[1], ids[0]]);
 
     const reading = Array.fromAsync(await ann.responses.retrieve(running.id, { stream: true }));
+    const ending = expect(reading).rejects.toThrow("deleted");
     await fetch(`${url}/test/forget`, { method: "POST", body: '{"client": "web", "user": "ann"}' });
     call.release();
-    await expect(reading).rejects.toThrow("deleted");
+    await ending;
     await sleep(1500);
     expect([await listOf(ann), await listOf(bob), model.requests.length]).toEqual([[], [ids[2]], 4]);
   });

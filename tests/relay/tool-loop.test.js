@@ -119,7 +119,7 @@ describe("events", () => {
       .map(({ type, item }) => (item ? `${type} ${item.type}` : type))
       .filter((type, index, all) => type !== all[index - 1]);
 
-  test("are numbered, and usage is summed over rounds", async () => {
+  test("are numbered, usage is summed over rounds, and a delete closes the session", async () => {
     script({ reasoning: "Hmm", calls: [["everything__echo", { message: "hi" }]] });
     const stream = relay.openai().responses.stream(ask({ tools: use("everything") }));
     const events = await Array.fromAsync(stream);
@@ -133,7 +133,10 @@ describe("events", () => {
       ],
       usage: { input_tokens: 20, output_tokens: 10, total_tokens: 30 },
     });
-    await vi.waitFor(() => expect(everything.printed()).toContain("termination request"));
+    const closings = () => everything.printed().split("termination request").length;
+    const before = closings();
+    await relay.openai().responses.delete(events[0].response.id);
+    await vi.waitFor(() => expect(closings()).toBe(before + 1));
   });
 
   test.skipIf(!recordings)("come in the order of a real recording", async () => {
@@ -389,8 +392,10 @@ describe("failures", () => {
     );
   });
 
-  test("a server's era is remembered, and found again when it changes", async () => {
-    const methodsOfNextListing = async (methods) => {
+  const listsAnew = { "tools/list": () => ({ tools: [], ttlMs: 0 }) };
+
+  test("a server's protocol is remembered, and found again when it changes", async () => {
+    const methodsOfNextListing = async (methods = listsAnew) => {
       odd.reset(methods);
       await finish({ tools: use("odd"), input: "Hi" });
       return odd.requests.map(({ method }) => method);
@@ -406,8 +411,9 @@ describe("failures", () => {
     ]);
   });
 
-  test("a failed listing forgets the era, as an older server may crash on a stateless request", async () => {
+  test("a failed listing forgets the protocol, as an older server may crash on a stateless request", async () => {
     const request = { tools: use("odd"), input: "Hi" };
+    odd.reset(listsAnew);
     await finish(request);
     odd.reset({
       any: ({ params }, response) =>
@@ -494,7 +500,7 @@ describe("failures", () => {
     expect([(await whole({ tools: use("odd") })).status, odd.calls()]).toEqual(["failed", []]);
   });
 
-  test("after a hang-up a started call finishes and is audited, and nothing more happens", async () => {
+  test("after a hang-up a started call finishes and keeps its result, and nothing more happens", async () => {
     await relay.setup(config({ limits: { keep_alive_ms: 30 } }));
     odd.reset({ "tools/call": () => new Promise((resolve) => setTimeout(resolve, 600, said("late"))) });
     script({ calls: [["odd__pay", {}]] });
@@ -502,7 +508,9 @@ describe("failures", () => {
     for await (const { type } of reading) if (type === "response.mcp_call.in_progress") break;
     await vi.waitFor(async () => expect(await relay.audit()).toContain("call pay completed"), 5000);
     expect(model.requests).toHaveLength(1);
-    await finish({ previous_response_id: reading.snapshot().id, input: "Did it work?" });
-    expect(lastChat().messages.at(-2).content).toContain("may or may not have run");
+    await vi.waitFor(async () => {
+      await finish({ previous_response_id: reading.snapshot().id, input: "Did it work?" });
+      expect(lastChat().messages.at(-2).content).toBe("late");
+    });
   });
 });

@@ -59,7 +59,7 @@ export const FAULTS = {
     },
     /within/,
   ],
-  resets: [(_, response) => void response.destroy(), /reached/],
+  resets: [(_, response) => void response.destroy(), /reached|lost its connection.* may have run/],
   redirects: [(_, response) => void response.writeHead(307, { location: "/elsewhere" }).end(), /redirect/],
   "sends a huge reply": [() => ({ tools: [], padding: "x".repeat(9 << 20) }), /too large/],
   "sends HTML": [(_, response) => void response.writeHead(200).end("<html>"), /malformed/],

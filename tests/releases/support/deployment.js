@@ -17,7 +17,12 @@ export async function deploy({ config, objects = {}, now = Date.now(), env, work
   const send = (path, { user = OWNER, body, headers, method = body ? "POST" : "GET" } = {}) =>
     fetch(url + path, {
       method,
-      headers: { "content-type": "application/json", "x-user": user, ...headers },
+      headers: {
+        "content-type": "application/json",
+        "x-user": user,
+        "idempotency-key": crypto.randomUUID(),
+        ...headers,
+      },
       body: body && JSON.stringify(body),
     });
   const restored = await send("/rows", { method: "PUT", body: objects });

@@ -43,7 +43,8 @@ export async function deployOnNode({ createRelay, sqliteStore }, { config, table
     },
   });
   const send = (path, { client = "web", user = OWNER, body, method = body ? "POST" : "GET" } = {}) => {
-    const init = { method, headers: { "x-client": client, "x-user": user }, body: JSON.stringify(body) };
+    const headers = { "x-client": client, "x-user": user, "idempotency-key": crypto.randomUUID() };
+    const init = { method, headers, body: JSON.stringify(body) };
     return relay.fetch(new Request(`http://localhost${path}`, init), ENV);
   };
   const tools = [{ type: "mcp", server_label: "crm" }];
