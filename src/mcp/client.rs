@@ -96,16 +96,24 @@ impl Client {
         let attempt = |session: Rc<Session>| {
             async move { deadline.run(listing::list_tools(&session)).await }.boxed_local()
         };
-        self.in_live_session(deadline, attempt, |_| true).await
+        self.in_live_session(deadline, attempt, async |_| true).await
     }
 
     /// A call is sent again only if the server turned it away for its session, and so never ran it.
-    pub async fn call_tool(&self, tool: &Tool, arguments: Raw<'_>) -> Result<CallResult, Error> {
+    /// `may_resend` is asked once the new session is open.
+    pub async fn call_tool(
+        &self,
+        tool: &Tool,
+        arguments: Raw<'_>,
+        may_resend: impl AsyncFn() -> bool,
+    ) -> Result<CallResult, Error> {
         let deadline = &Deadline::after(&*self.host, self.limits.longest_call_ms);
         let attempt = |session: Rc<Session>| {
             async move { call::call_tool(&session, tool, arguments, deadline).await }.boxed_local()
         };
-        self.in_live_session(deadline, attempt, expiry::was_turned_away).await
+        let may_repeat =
+            async |failure: &Failure| expiry::was_turned_away(failure) && may_resend().await;
+        self.in_live_session(deadline, attempt, may_repeat).await
     }
 
     /// Replaces a session that turns out to be lost, and makes one more attempt if `may_repeat`.
@@ -113,7 +121,7 @@ impl Client {
         &self,
         deadline: &Deadline<'_>,
         attempt: impl Fn(Rc<Session>) -> LocalBoxFuture<'a, Result<T, Failure>>,
-        may_repeat: fn(&Failure) -> bool,
+        may_repeat: impl AsyncFn(&Failure) -> bool,
     ) -> Result<T, Error> {
         let session = self.session();
         let failure = match attempt(session.clone()).await {
@@ -126,7 +134,7 @@ impl Client {
             return Err(failure.error);
         }
         match deadline.run(recovery.run(self.renew(&session).boxed_local())).await {
-            _ if !may_repeat(&failure) => Err(failure.error),
+            _ if !may_repeat(&failure).await => Err(failure.error),
             Ok(_) if deadline.has_passed() => Err(failure.error),
             Ok(renewed) => attempt(renewed).await.map_err(|failure| failure.error),
             Err(refused @ Error::Unauthorized { .. }) => Err(refused),

@@ -36,29 +36,28 @@ pub async fn respond(
     (upstream, target): (&Upstream, Target),
     body: Buffered,
 ) -> Result<Response, ApiError> {
-    let [tools, stream, background] =
-        Raw::trusted(&body.text).pick(["tools", "stream", "background"]);
-    let (expects_stream, is_background) = (stream.is_true(), background.is_true());
-    let may_act = is_background || tools.items().any(|tool| tool.get("type").is("mcp"));
-    if may_act && let Some(reply) = retries::answer(context, attempt, expects_stream).await? {
+    let [expects_stream, is_background] =
+        Raw::trusted(&body.text).pick(["stream", "background"]).map(Raw::is_true);
+    if let Some(reply) = retries::answer(context, attempt, expects_stream).await? {
         return Ok(reply);
     }
     let Prepared { request, mut claims, mut reservation, lets_a_tool_act, servers } =
         prepare(context, upstream, target, body.text).await?;
-    let (has_answers, mut watch) = (!claims.is_empty(), None);
-    if lets_a_tool_act || has_answers || is_background {
-        if let Err(error) = retries::claim(context, attempt).await {
-            Claim::reopen_all(&mut claims).await;
-            let reply = OptionFuture::from(
-                attempt.was_overtaken().then(|| retries::answer(context, attempt, expects_stream)),
-            );
-            return reply.await.transpose()?.flatten().ok_or(error);
-        }
-        watch = Some(CallWatch::new(attempt, has_answers || is_background));
+    let has_acted = is_background || !claims.is_empty();
+    let mut watch = (lets_a_tool_act || has_acted).then(|| CallWatch::new(attempt, has_acted));
+    if watch.is_some()
+        && let Err(error) = retries::claim(context, attempt).await
+    {
+        drop(watch);
+        Claim::reopen_all(&mut claims).await;
+        let reply =
+            attempt.was_overtaken().then(|| retries::answer(context, attempt, expects_stream));
+        return OptionFuture::from(reply).await.transpose()?.flatten().ok_or(error);
     }
     let (own_context, upstream, is_watched) = (context.clone(), upstream.clone(), watch.is_some());
     let exchange = async move {
         let context = &own_context;
+        watch.iter_mut().for_each(CallWatch::sending);
         let reply = outgoing::send(context, request, claims, Some(&mut reservation)).await;
         drop(body.memory);
         let ran_nothing = reply

@@ -18,11 +18,8 @@ pub fn lets_a_tool_act(Policy { visible, unasked, .. }: &Policy) -> bool {
 }
 
 pub async fn claim(context: &RequestContext, attempt: &Attempt) -> Result<(), ApiError> {
-    let claiming = context.store.run(attempt.claim(None).into_iter().collect()).await;
-    if claiming.is_err() {
-        attempt.forget().await;
-    }
-    attempt.confirm(claiming?.pop().flatten()).await;
+    let mut found = context.store.run(attempt.claim(None).into_iter().collect()).await?;
+    attempt.confirm(found.pop().flatten()).await;
     attempt.ensure_first()
 }
 

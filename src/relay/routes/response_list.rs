@@ -56,7 +56,8 @@ pub async fn erase(incoming: AuthenticatedRequest) -> Result<Response, ApiError>
             "Give a response's id, or `all=true` to erase every response.",
         ));
     }
-    erase_all(context, &[Kind::Connection]).await
+    // The markers keep a retry that is on its way from running its calls again.
+    erase_all(context, &[Kind::Connection, Kind::Marker]).await
 }
 
 pub async fn erase_all(

@@ -5,7 +5,6 @@ use std::rc::Rc;
 use super::isolate::AuthenticatedRequest;
 use crate::config::relay::Route;
 use crate::http::Response;
-use crate::json::Raw;
 use crate::relay::access::admission::{ResponsesRequest, pinned_response};
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::retries::{Attempt, RequestIdentity};
@@ -19,8 +18,7 @@ pub async fn respond(incoming: AuthenticatedRequest) -> Result<Response, ApiErro
     let (cache, headers) = (incoming.isolate.cache.clone(), incoming.request.headers.clone());
     let (context, model, body) = read(incoming).await?;
     let upstream = choice::for_model(&context, &model)?;
-    let previous = Raw::trusted(&body.text).get("previous_response_id").string();
-    let attempt = Attempt::new(&context, RequestIdentity::of(&headers, &body.text, &previous));
+    let attempt = Attempt::new(&context, RequestIdentity::of(&headers, &body.text));
     let reply = match Runner::of(upstream) {
         Runner::Provider(target) => {
             passthrough::responses::respond(&context, &attempt, (upstream, target), body).await

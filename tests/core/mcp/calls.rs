@@ -90,7 +90,9 @@ fn a_tool_that_runs_only_as_a_task_is_not_called() {
     });
     let client = server.connect().unwrap();
     let tools = server.run(client.list_tools()).unwrap().tools;
-    let call = |index: usize| server.run(client.call_tool(&tools[index], Raw::trusted("{}")));
+    let call = |index: usize| {
+        server.run(client.call_tool(&tools[index], Raw::trusted("{}"), async || true))
+    };
     assert_eq!((call(0), call(1).is_ok()), (Err(Error::NeedsTask), true));
     assert_eq!(server.count("tools/call"), 1);
     assert!(

@@ -252,7 +252,7 @@ impl Server {
 }
 
 pub async fn pay(client: &Client) -> Result<CallResult, Error> {
-    client.call_tool(&Tool::named("pay"), Raw::trusted("{}")).await
+    client.call_tool(&Tool::named("pay"), Raw::trusted("{}"), async || true).await
 }
 
 impl Host for Server {

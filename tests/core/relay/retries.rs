@@ -1,5 +1,6 @@
 //! A request that is sent again, in the tool loop.
 
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -7,8 +8,8 @@ use mcpwire::http::Headers;
 use serde_json::{Value, json};
 
 use super::peers::{
-    ask, calling, calls, config, crm, decision, is_call, model_requests, request, results,
-    rpc_result, say, turn, with,
+    ask, call, calling, calls, chat_world, config, crm, decision, is_call, model_requests, refuse,
+    request, results, rpc_result, say, then_report, turn, with,
 };
 use super::stored_responses::{delete, id_of, path};
 use super::world::{Answer, FAULTS, Fault, Reply, World, body_of};
@@ -65,7 +66,7 @@ fn two_calls(first: &'static str) -> Rc<World> {
     world
 }
 
-fn start(world: &Rc<World>, more: &Value) -> Rc<std::cell::RefCell<Reply>> {
+fn start(world: &Rc<World>, more: &Value) -> Rc<RefCell<Reply>> {
     world.start("POST", "/v1/responses", request(more.clone()).to_string().as_bytes())
 }
 
@@ -144,6 +145,7 @@ fn what_was_not_stored_or_was_deleted_is_refused_and_not_run_again() {
     for store in [false, true] {
         let (world, body) = (two_calls("crm__find"), json!({ "store": store }));
         delete(&world, &path(&id_of(&Client::Counting.asks(&world, 0, &body))));
+        delete(&world, "/v1/responses?all=true");
         let again = Client::Counting.asks(&world, 1, &body);
         assert_eq!(
             (again.status, again.code(), calls(&world).len()),
@@ -159,8 +161,55 @@ fn a_retry_of_a_denial_gets_its_response() {
     let asked = ask(&world, json!({}));
     let denial = decision(&asked.items("mcp_approval_request")[0]["id"], false);
     let body = json!({ "previous_response_id": id_of(&asked), "input": [denial] });
-    let [first, again] = [0, 1].map(|tries| Client::Counting.asks(&world, tries, &body));
-    assert_eq!((again.status, again.json()), (200, first.json()));
+    let first = start(&world, &body);
+    world.run_for(100);
+    let again = Client::Counting.asks(&world, 1, &body);
+    assert_eq!((again.status, again.json()), (200, first.borrow().json()));
+}
+
+/// A count of results, and the status that the model then fails with.
+type FailsAfter = Cell<Option<(usize, u16)>>;
+
+/// The model calls `find` and repeats its result.
+fn failing() -> (Rc<World>, Rc<FailsAfter>) {
+    let fails_after = Rc::new(Cell::new(None));
+    let fault = fails_after.clone();
+    let world = chat_world(move |request| match fault.get() {
+        Some((count, status)) if results(request).len() == count => refuse(status, "Not now."),
+        _ => then_report(request, || call("crm__find")),
+    });
+    (world, fails_after)
+}
+
+#[test]
+fn a_retry_of_a_new_request_that_failed_early_gets_no_older_response() {
+    let (world, fails_after) = failing();
+    Client::Counting.asks(&world, 0, &json!({}));
+    world.run_for(5 * MINUTE_MS);
+    fails_after.set(Some((0, 429)));
+    assert_eq!(Client::Counting.asks(&world, 0, &json!({})).status, 429);
+    fails_after.take();
+    assert_eq!(
+        (Client::Counting.asks(&world, 1, &json!({})).is_replayed, calls(&world).len()),
+        (false, 2)
+    );
+}
+
+#[test]
+fn a_late_retry_goes_on_from_a_response_that_failed_after_its_call() {
+    for stream in [false, true] {
+        let ((world, fails_after), body) = (failing(), json!({ "stream": stream }));
+        fails_after.set(Some((1, 500)));
+        let first = Client::Unmarked.asks(&world, 0, &body);
+        assert_eq!(first.json()["status"], "failed");
+        fails_after.take();
+        world.run_for(MINUTE_MS);
+        let again = Client::Unmarked.asks(&world, 1, &body);
+        assert_eq!(
+            (id_of(&again), again.answer(), calls(&world).len()),
+            (id_of(&first), "find ran".into(), 1)
+        );
+    }
 }
 
 /// The client gives up after a while, and the relay may not hear of it, as behind a gateway.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::peers::{config, refuse, request};
 use super::retries::{CLIENTS, Client};
-use super::world::{Answer, World, answer, body_of};
+use super::world::{Answer, FAULTS, Fault, World, answer, body_of};
 
 fn call() -> Value {
     json!({
@@ -91,4 +91,32 @@ fn a_request_whose_every_tool_asks_is_sent_again() {
     let statuses =
         [0, 1].map(|tries| Client::Counting.asks(&world, tries, &json!({ "tools": tools })).status);
     assert_eq!((statuses, posts(&world)), ([500, 500], 2));
+}
+
+#[test]
+fn a_retry_long_after_a_providers_failure_is_still_known() {
+    let world = provider(json!([]), 503);
+    Client::Unmarked.asks(&world, 0, &json!({}));
+    world.run_for(20_000);
+    assert_eq!(
+        (Client::Unmarked.asks(&world, 1, &json!({})).code(), posts(&world)),
+        (json!("already_ran"), 1)
+    );
+}
+
+#[test]
+fn no_fault_at_any_step_sends_it_twice_and_a_hang_up_before_it_is_sent_strands_no_retry() {
+    for (fault, client) in
+        FAULTS.into_iter().flat_map(|fault| CLIENTS.map(|client| (fault, client)))
+    {
+        for step in 0.. {
+            let world = provider(json!([call()]), 200);
+            if world.with_fault(step, fault, || client.asks(&world, 0, &json!({}))).is_none() {
+                break;
+            }
+            let again = client.asks(&world, 1, &json!({}));
+            let is_served = again.status == 200 || fault != Fault::HangUp;
+            assert!(posts(&world) <= 1 && is_served, "{fault:?} at {step}, {client:?}: {again:?}");
+        }
+    }
 }

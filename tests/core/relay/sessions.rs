@@ -7,7 +7,7 @@ use mcpwire::http::{Headers, Request};
 use serde_json::{Value, json};
 
 use super::peers::{
-    ask, call, calls, config, crm, decision, is_call, messages, model_requests, results,
+    ask, call, calls, config, crm, decision, is_call, messages, model_requests, request, results,
     rpc_result, say, user, with,
 };
 use super::stored_responses::{delete, id_of, path};
@@ -200,9 +200,31 @@ fn an_optional_server_that_hangs_stalls_one_turn_and_comes_back_by_itself() {
         }
     });
     let answers_at_once = || {
-        let reply = world.at_once("POST", "/v1/responses", &super::peers::request(json!({})));
+        let reply = world.at_once("POST", "/v1/responses", &request(json!({})));
         world.run_for(130_000);
         (reply.status == 200).then(|| reply.items("mcp_list_tools")[0]["error"].is_null())
     };
     assert_eq!([(); 3].map(|()| answers_at_once()), [None, Some(false), Some(true)]);
+}
+
+#[test]
+fn no_call_is_sent_in_a_new_session_after_an_erasure_has_returned() {
+    let (mut server, is_lost) = (stateful(), Cell::new(false));
+    let world = world_of(&config("chat-completions"), move |request| {
+        if is_call(request) && !is_lost.replace(true) {
+            return answer(404, "Session not found");
+        }
+        Answer { delay_ms: if is_lost.get() { 1000 } else { 0 }, ..server(request) }
+    });
+    let body = request(json!({ "input": "crm__find" }));
+    world.at_once("POST", "/v1/responses", &body);
+    assert_eq!(delete(&world, "/v1/responses?all=true").status, 200);
+    world.run_for(u64::MAX);
+    assert_eq!(
+        (
+            calls(&world).len(),
+            world.sent_to("/mcp").iter().filter(|sent| sent["method"] == "initialize").count()
+        ),
+        (1, 2)
+    );
 }

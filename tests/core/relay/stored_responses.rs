@@ -325,8 +325,9 @@ fn an_erasure_stops_a_response_of_any_kind_and_discards_its_later_writes() {
         world.run_for(if is_during_call { 150 } else { 50 });
         delete(&world, "/v1/responses?all=true");
         world.run_for(u64::MAX);
+        let keeps_more = world.rows.borrow().values().any(|row| row["kind"] != "marker");
         assert_eq!(
-            (calls(&world).len(), world.keeps("version")),
+            (calls(&world).len(), keeps_more),
             (usize::from(is_during_call), false),
             "{kind}"
         );

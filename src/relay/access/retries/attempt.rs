@@ -1,6 +1,6 @@
 //! One try at a request. Of those that are the same request, only the first to claim it may act.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures_util::future::OptionFuture;
@@ -18,6 +18,8 @@ pub struct Attempt {
     pub identity: RequestIdentity,
     began: u64,
     state: RefCell<State>,
+    has_failed: Cell<bool>,
+    is_delivered: Cell<bool>,
 }
 
 enum State {
@@ -43,7 +45,14 @@ pub fn already_ran(response_id: Option<&str>) -> ApiError {
 impl Attempt {
     pub fn new(context: &Rc<RequestContext>, identity: RequestIdentity) -> Rc<Self> {
         let (began, state) = (context.platform.now(), State::Unclaimed(None).into());
-        Rc::new(Self { context: context.clone(), identity, began, state })
+        Rc::new(Self {
+            context: context.clone(),
+            identity,
+            began,
+            state,
+            has_failed: Cell::default(),
+            is_delivered: Cell::default(),
+        })
     }
 
     /// The request that this one is a retry of, if it is one.
@@ -93,7 +102,10 @@ impl Attempt {
             let Some(claim) = self.settle(found.take()) else { return };
             match self.context.store.run(vec![claim]).await {
                 Ok(mut answers) => found = answers.pop().flatten(),
-                Err(error) => return drop(self.state.replace(State::Refused(error))),
+                Err(error) => {
+                    self.forget().await;
+                    return drop(self.state.replace(State::Refused(error)));
+                }
             }
         }
         self.settle(found);
@@ -162,8 +174,17 @@ impl Attempt {
         })
     }
 
+    /// A failure is no delivery, since a client may wait for a long time before it tries again.
+    pub fn note_failure(&self) {
+        self.has_failed.set(true);
+    }
+
     /// A later retry does not move the time, or a client that repeats itself would never be served.
     pub fn mark_delivered(&self) {
+        if self.has_failed.get() {
+            return;
+        }
+        self.is_delivered.set(true);
         let now = self.context.platform.now();
         drop(self.amend(&|record| {
             if record.stage != RequestStage::Harmless {
@@ -177,7 +198,7 @@ impl Attempt {
         if response.is_event_stream() {
             let marking = stream::once(async move { self.mark_delivered() });
             response.body = response.body.chain(marking.filter_map(async |()| None)).boxed_local();
-        } else if !self.is_retrying() || matches!(response.status, 200 | 400) {
+        } else if !matches!(response.status, 408 | 409 | 429 | 500..) {
             self.mark_delivered();
         }
         response
@@ -190,5 +211,28 @@ impl Attempt {
             from: from.map(Record::encode),
             to: Row::of(to).until(ends_by + self.identity.lifetime_ms()),
         }
+    }
+}
+
+/// A new request that failed before it claimed anything will be retried. That retry must not get the
+/// response of an earlier request with the same body.
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        let is_unclaimed = matches!(self.state.get_mut(), State::Unclaimed(_));
+        if !self.identity.is_first() || !is_unclaimed || self.is_delivered.get() {
+            return;
+        }
+        let (store, id, began) = (self.context.store.clone(), self.identity.id.clone(), self.began);
+        drop(self.context.hooks.finish(async move {
+            let found = store.get::<ServedRequest>(&id).await?;
+            let earlier = found.filter(|found| found.delivered_at.is_some_and(|then| then < began));
+            let retiring = earlier.map(|earlier| {
+                let from = Some(earlier.encode());
+                let to = Row::of(&ServedRequest { stage: RequestStage::Harmless, ..earlier });
+                // A swap never shortens a row's life.
+                Operation::Swap { key: Key::of::<ServedRequest>(&id), from, to: to.until(0) }
+            });
+            store.run(retiring.into_iter().collect()).await
+        }));
     }
 }

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::http::Headers;
+use crate::json::Raw;
 use crate::relay::state::records::{RequestStage, ServedRequest};
 use crate::relay::state::store::{digest, tail};
+use crate::relay::wire::item::ItemKind;
 
 const KEYED_MS: u64 = 24 * 60 * 60 * 1000;
 const RETRY_MS: u64 = 15 * 60 * 1000;
@@ -29,10 +31,17 @@ pub struct RequestIdentity {
     pub id: String,
     pub body_digest: String,
     claim: Claim,
+    /// Whether it names a server, may answer an approval or is `background`. No other is remembered.
+    can_act: bool,
 }
 
 impl RequestIdentity {
-    pub fn of(headers: &Headers, body: &str, previous_response_id: &str) -> Self {
+    pub fn of(headers: &Headers, body: &str) -> Self {
+        let [tools, background, previous] =
+            Raw::trusted(body).pick(["tools", "background", "previous_response_id"]);
+        let can_act = background.is_true()
+            || tools.items().any(|tool| tool.get("type").is("mcp"))
+            || body.contains(ItemKind::McpApprovalResponse.name());
         let (key, body_digest) = (headers.get("idempotency-key").unwrap_or_default(), digest(body));
         let claim = match headers.get("x-stainless-retry-count").map(str::parse::<u32>) {
             _ if !key.is_empty() => Claim::Keyed,
@@ -42,13 +51,18 @@ impl RequestIdentity {
         };
         let id = match claim {
             Claim::Keyed => format!("key/{}", digest(key)),
-            _ => format!("body/{body_digest}{}", tail(previous_response_id)),
+            _ => format!("body/{body_digest}{}", tail(&previous.string())),
         };
-        Self { id, body_digest, claim }
+        Self { id, body_digest, claim, can_act }
     }
 
     pub fn may_be_retry(&self) -> bool {
-        self.claim != Claim::First
+        self.can_act && self.claim != Claim::First
+    }
+
+    /// Whether it says that it is new, and its retries will be looked up.
+    pub(super) fn is_first(&self) -> bool {
+        self.can_act && self.claim == Claim::First
     }
 
     /// For how long after its end it is remembered.

@@ -13,14 +13,23 @@ pub struct CallWatch {
     /// By server and name, as the response's own listings mark them.
     read_only_tools: HashSet<(String, String)>,
     has_acted: bool,
-    /// None until the response has ended.
+    /// None from when the request is sent until the response has ended.
     stage: Option<RequestStage>,
 }
 
 impl CallWatch {
     /// A request that answers an approval has acted, whatever follows.
     pub fn new(attempt: &Rc<Attempt>, has_acted: bool) -> Self {
-        Self { attempt: attempt.clone(), read_only_tools: HashSet::new(), has_acted, stage: None }
+        Self {
+            attempt: attempt.clone(),
+            read_only_tools: HashSet::new(),
+            has_acted,
+            stage: Some(RequestStage::Harmless),
+        }
+    }
+
+    pub fn sending(&mut self) {
+        self.stage = None;
     }
 
     pub fn see(&mut self, Item { kind, fields }: &Item) {
@@ -50,6 +59,9 @@ impl CallWatch {
     }
 
     pub fn commit(&self, response_id: Option<&String>) -> impl Future<Output = ()> + use<> {
+        if self.stage == Some(RequestStage::Lost) {
+            self.attempt.note_failure();
+        }
         self.attempt.amend(&|record| {
             record.response_id = record.response_id.take().or(response_id.cloned());
             record.stage = self.stage.unwrap_or(record.stage);

@@ -49,11 +49,10 @@ pub async fn respond(
         return hand_off(context, attempt, (&id, is_stored), body)?.await;
     }
     let delivery = if fields.get("stream").is_true() { Delivery::Stream } else { Delivery::Whole };
-    let has_servers = fields.get("tools").items().any(|tool| tool.get("type").is("mcp"));
     let may_answer = body.text.contains(ItemKind::McpApprovalResponse.name());
     let writer = ResponseWriter::new(context, attempt, id, (is_stored, delivery));
     let opening = open(&request, &mut body, &writer);
-    let opening = match (has_servers || may_answer) && attempt.identity.may_be_retry() {
+    let opening = match attempt.identity.may_be_retry() {
         true => unless_retry(context, attempt, may_answer, opening).await?,
         false => opening.await?,
     };
@@ -64,9 +63,6 @@ pub async fn respond(
             return retry::answer(&request, attempt, original, (delivery, body)).await;
         }
     };
-    if !denied.is_empty() && is_stored {
-        writer.remember_request();
-    }
     denied.iter_mut().for_each(Claim::keep);
     if delivery == Delivery::Stream {
         return Ok(event_stream(drive(context.clone(), writer, run.accept(start), body.memory)));
@@ -90,8 +86,9 @@ async fn open(
     if !approved.is_empty() {
         return Ok(Opening::New(run.into(), RunStart::Calls(approved), denied));
     }
-    if writer.is_live() {
-        drop(run.log().commit(false));
+    let spends_approval = writer.is_stored && !denied.is_empty();
+    if writer.is_live() || spends_approval {
+        drop(run.log().commit(spends_approval));
     }
     // While no tool has run, a failure can still be an HTTP status that the client may retry.
     match run.open().await {

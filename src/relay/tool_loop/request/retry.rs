@@ -28,7 +28,12 @@ pub async fn answer(
         if pause_ms > 0 {
             context.platform.sleep(pause_ms).await;
         }
-        let stored = StoredResponse::load(context, &id).await?.ok_or_else(|| already_ran(None))?;
+        let Some(stored) = StoredResponse::load(context, &id).await? else {
+            // The original may have been refused meanwhile, and so have run nothing.
+            attempt.original().await?.map_or(Ok(()), |_| Err(already_ran(None)))?;
+            let message = "This repeats a request that was refused while it waited. Send it again.";
+            return Err(ApiError::new(409, Code::ResponseInProgress, message));
+        };
         if stored.is_leased {
             continue;
         }

@@ -35,10 +35,9 @@ pub struct PendingCall {
 }
 
 impl PendingCall {
-    /// Whether a retry of the request must not make it again.
-    pub fn changes_something(&self) -> bool {
+    pub fn may_change_something(&self) -> bool {
         let mut definitions = self.tool.listing.iter().filter(|tool| tool.name == self.call.name);
-        self.approval.is_some() || !definitions.all(Tool::is_read_only)
+        !definitions.all(Tool::is_read_only)
     }
 
     /// Gives its result's images. Once started, it runs to its end and is logged even after a hang-up.
@@ -105,7 +104,7 @@ impl PendingCall {
         committed.map_err(|cause| self.held_back(&cause))?;
         let (client, definition) = prepared?;
         // The response may have been cancelled or erased while the server was dialled.
-        log.writer.ensure_not_cancelled().await.map_err(|cause| self.held_back(&cause))?;
+        log.writer.check_in_after_wait().await.map_err(|cause| self.held_back(&cause))?;
         let open =
             OpenCall::start(&context.audit, &self.id, self.call.clone(), Callee::Tool(self.by));
         let open = open.await.map_err(|cause| not_called(&cause.message))?;
@@ -115,7 +114,9 @@ impl PendingCall {
             return Err(self.held_back(&cause));
         }
         let answer = {
-            let calling = pin!(client.call_tool(&definition, Raw::trusted(&self.call.arguments)));
+            let may_resend = async || log.writer.ensure_not_cancelled().await.is_ok();
+            let calling =
+                pin!(client.call_tool(&definition, Raw::trusted(&self.call.arguments), may_resend));
             match select(calling, context.platform.ending_soon()).await {
                 Either::Left((answer, _)) => answer,
                 // The runtime may stop us without notice. If it does not, the true outcome follows.
@@ -146,7 +147,7 @@ impl PendingCall {
         tool.session.recall().await.map_err(|cause| self.held_back(&cause))?;
         let connecting = async {
             let client = tool.session.client().await?;
-            let fresh = if must_recheck { Some(client.list_tools().await?.tools) } else { None };
+            let fresh = if must_recheck { Some(tool.session.list().await?.tools) } else { None };
             Ok((client, fresh))
         };
         let (client, fresh) = match connecting.await {

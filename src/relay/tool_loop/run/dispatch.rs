@@ -107,7 +107,7 @@ impl RunState {
             )
         });
         let decided = decided.collect();
-        for (request, result) in requests.iter().zip(self.complete(decided).await?) {
+        for (request, result) in requests.iter().zip(self.complete(decided, true).await?) {
             self.history.answer(request, result);
         }
         Ok(())
@@ -172,7 +172,7 @@ impl RunState {
                 CallPlan::OverLimit => is_over_limit = true,
             }
         }
-        let mut results = self.complete(decided).await?.into_iter();
+        let mut results = self.complete(decided, false).await?.into_iter();
         let exchanges = exchanges.into_iter().map(|(call, refusal)| Exchange {
             call,
             result: refusal.or_else(|| results.next()).unwrap_or_default(),
@@ -287,12 +287,17 @@ impl RunState {
 
     /// Makes the calls, a few at a time, and returns what the model is told of each. One that is
     /// still waiting for its place when the response stops is never sent.
-    async fn complete(&mut self, decided: Vec<Decided>) -> Result<Vec<Vec<Part>>, Stop> {
+    async fn complete(
+        &mut self,
+        decided: Vec<Decided>,
+        are_approved: bool,
+    ) -> Result<Vec<Vec<Part>>, Stop> {
         let pending = || decided.iter().filter_map(|(_, call)| call.as_ref());
         let sessions: Vec<_> = pending().map(|call| call.tool.session.clone()).collect();
-        let commit = match sessions.is_empty() {
+        let changes_something = are_approved || pending().any(PendingCall::may_change_something);
+        let commit = match sessions.is_empty() && !changes_something {
             true => std::future::ready(Ok(())).boxed_local(),
-            false => self.log.commit(pending().any(PendingCall::changes_something)).boxed_local(),
+            false => self.log.commit(changes_something).boxed_local(),
         };
         let (log, commit) = (self.log.clone(), commit.shared());
         let mut results = vec![Vec::new(); decided.len()];

@@ -183,6 +183,9 @@ impl RunLog {
             Ok(()) => {}
         }
         let (status, response) = output.end();
+        if status == "failed" {
+            self.note_failure();
+        }
         drop(self.context.meter.close(&status));
         response
     }
@@ -191,8 +194,18 @@ impl RunLog {
     pub fn abandon(&self) {
         match self.progress.get() {
             Progress::Tentative => self.writer.discard(),
-            Progress::Accepted => drop(self.close(Err(Stop::Cancelled))),
+            Progress::Accepted => {
+                self.note_failure();
+                drop(self.close(Err(Stop::Cancelled)));
+            }
             Progress::Ended => {}
+        }
+    }
+
+    /// A retry goes on from a response that failed, unless that ran in the background.
+    fn note_failure(&self) {
+        if self.writer.delivery != Delivery::Background {
+            self.writer.attempt.note_failure();
         }
     }
 
@@ -203,6 +216,6 @@ impl RunLog {
         self.progress.set(Progress::Ended);
         let output = &mut *self.output.borrow_mut();
         output.conclude(outcome);
-        self.writer.close(self.rows.borrow().conclude(output))
+        self.writer.close(self.rows.borrow_mut().conclude(output))
     }
 }

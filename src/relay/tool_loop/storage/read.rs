@@ -16,7 +16,7 @@ use crate::relay::state::records::{
 };
 use crate::relay::state::store::{Key, Operation, is_erased, is_lease_lost, values};
 use crate::relay::tool_loop::tools::close_sessions;
-use crate::relay::wire::error::{ApiError, Code};
+use crate::relay::wire::error::ApiError;
 use crate::relay::wire::item::{Call, ItemKind};
 use crate::relay::wire::text_kind::TextKind;
 use crate::stream::sse;
@@ -76,12 +76,9 @@ impl StoredResponse {
         self.record.progress != Progress::Ended
     }
 
-    /// Whether its run was cut short by a hang-up or by a fault of the relay's, and not by its own course.
+    /// Whether a hang-up or a failure cut its run short.
     pub fn was_interrupted(&self) -> bool {
-        let faults = [Code::RelayFailed, Code::StoreFailed, Code::ResponseInterrupted];
-        let code = self.record.field("error").get("code");
-        self.record.field("status").is("cancelled")
-            || faults.iter().any(|fault| code.is(fault.name()))
+        ["cancelled", "failed"].iter().any(|status| self.record.field("status").is(status))
     }
 
     pub fn to_json(&self) -> Json<'_> {

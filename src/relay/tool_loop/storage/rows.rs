@@ -18,11 +18,12 @@ pub struct ResponseRows {
     order: u64,
     /// The id that was stored ahead of its message.
     reserved_id: Option<String>,
+    has_ended: bool,
 }
 
 impl ResponseRows {
     pub fn new(writer: &Rc<ResponseWriter>, order: u64) -> Self {
-        Self { writer: writer.clone(), order, reserved_id: None }
+        Self { writer: writer.clone(), order, reserved_id: None, has_ended: false }
     }
 
     /// What the request adds to its conversation.
@@ -54,13 +55,14 @@ impl ResponseRows {
 
     /// Notes the items that have changed. Until the response is live they can wait for its end.
     pub fn note_items(&self, output: &mut Output) {
-        if self.writer.is_live() {
+        if self.writer.is_live() || (self.has_ended && self.writer.is_stored) {
             self.take_changes(output);
         }
     }
 
     /// Gives the response's last record, with all else noted. None if it is not stored.
-    pub fn conclude(&self, output: &mut Output) -> Option<ResponseRecord> {
+    pub fn conclude(&mut self, output: &mut Output) -> Option<ResponseRecord> {
+        self.has_ended = true;
         output.removed.extend(output.reserved_message_id.take());
         self.writer.is_stored.then(|| {
             self.take_changes(output);

@@ -36,7 +36,7 @@ enum WriteKind {
 
 pub struct ResponseWriter {
     context: Rc<RequestContext>,
-    attempt: Rc<Attempt>,
+    pub attempt: Rc<Attempt>,
     pub id: String,
     pub is_stored: bool,
     pub delivery: Delivery,
@@ -121,14 +121,27 @@ impl ResponseWriter {
         self.start(WriteKind::CheckIn)
     }
 
-    /// Checks in before something is sent, unless it has only just done so.
-    pub async fn ensure_not_cancelled(self: &Rc<Self>) -> Result<(), ApiError> {
+    /// Checks in, unless it has only just done so.
+    pub async fn check_in_after_wait(self: &Rc<Self>) -> Result<(), ApiError> {
         const JUST_NOW_MS: u64 = 50;
         let now = self.context.platform.now();
-        let is_recent = self.confirmed.get().is_some_and(|(began, ended)| {
-            now < began + u64::from(SEND_WINDOW_MS) && now < ended + JUST_NOW_MS
-        });
+        let is_recent = self.confirmed.get().is_some_and(|(_, ended)| now < ended + JUST_NOW_MS);
         if is_recent { Ok(()) } else { self.check_in().await }
+    }
+
+    /// The last step before a call is sent. A store that is slow each time is believed in the end,
+    /// or no call could be sent at all.
+    pub async fn ensure_not_cancelled(self: &Rc<Self>) -> Result<(), ApiError> {
+        const MOST_CHECKS: usize = 2;
+        self.check_in_after_wait().await?;
+        for _ in 0..MOST_CHECKS {
+            let began = self.confirmed.get().map_or(0, |(began, _)| began);
+            if self.context.platform.now() < began + u64::from(SEND_WINDOW_MS) {
+                break;
+            }
+            self.check_in().await?;
+        }
+        Ok(())
     }
 
     /// Ends if a write finds that the run must stop.
@@ -273,7 +286,8 @@ impl ResponseWriter {
 
     /// Once the run has ended, stores the results that its last write did not.
     fn rescue_results(self: &Rc<Self>) {
-        if self.closed.borrow().is_none() || !self.is_live() {
+        // If its only write failed, a response has no rows for a result to belong to.
+        if !self.closed.borrow().as_ref().is_some_and(|closed| closed.is_ok() || self.is_live()) {
             return;
         }
         let results = self.notes.borrow_mut().take_results();

@@ -130,7 +130,7 @@ impl ServerSession {
     }
 
     /// A server that was stateless last time is listed straight away, as a listing is safe to repeat.
-    pub(super) async fn list(&self) -> Result<Listing, Error> {
+    pub async fn list(&self) -> Result<Listing, Error> {
         let is_connected = self.client.lock().await.is_some();
         if !is_connected && self.known_family() == Some(ProtocolFamily::Stateless) {
             let (host, limits) = (self.grant.host(&self.context), self.context.mcp_limits());
