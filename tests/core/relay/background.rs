@@ -91,7 +91,7 @@ fn a_long_answer_writes_few_rows_a_second() {
         .filter_map(|event| event["delta"].as_str().map(String::from))
         .collect();
     assert!(is_gapless(&reply.events()) && said == reply.answer() && said.len() == 5000);
-    assert!(world.rows_written.get() < 5 * SECONDS + 10, "{}", world.rows_written.get());
+    assert!(world.rows_written.get() < 3 * SECONDS + 10, "{}", world.rows_written.get());
 }
 
 #[test]

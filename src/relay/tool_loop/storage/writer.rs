@@ -21,7 +21,7 @@ use crate::relay::wire::error::ApiError;
 
 const HEARTBEAT_MS: u32 = 4000;
 /// A background run logs its events with each beat.
-const LOGGING_HEARTBEAT_MS: u32 = 250;
+const LOGGING_HEARTBEAT_MS: u32 = 500;
 /// For a write whose failure no client could be told of.
 const MOST_TRIES: usize = 5;
 
