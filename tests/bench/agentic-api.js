@@ -7,10 +7,11 @@ import { freePort, scratch, startProcess } from "../support/processes.js";
 
 /** The fake model's turn: it looks up a customer, and then repeats the result. */
 export function lookUpCustomer({ body: { input, tools } }) {
-  const result = input.at?.(-1).output;
-  if (result) return responseStream([message(String(result))]);
+  // The gateway stores items under their ids.
+  const [result, id] = [input.at?.(-1).output, crypto.randomUUID()];
+  if (result) return responseStream([message(String(result), `msg_${id}`)]);
   const { name } = tools.find(({ name }) => name.includes("get_customer"));
-  const call = { type: "function_call", id: "fc_1", call_id: "call_1", status: "completed", name };
+  const call = { type: "function_call", id: `fc_${id}`, call_id: id, status: "completed", name };
   return responseStream([{ ...call, arguments: '{"customer_id":"123"}' }]);
 }
 

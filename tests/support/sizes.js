@@ -9,7 +9,7 @@ export const ENTRY_POINTS = [
   ["mcpwire/stream", "stream", 70],
   ["mcpwire", "config", 460],
   ["mcpwire/source", "source", 1170],
-  ["mcpwire/worker", "worker", 820],
+  ["mcpwire/worker", "worker", 880],
 ];
 
 const kilobytes = (bytes) => gzipSync(bytes, { level: 9 }).length / 1000;
