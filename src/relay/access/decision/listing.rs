@@ -2,14 +2,21 @@
 
 use std::collections::HashSet;
 
+use super::guard::{ProposedCall, Refusal};
+use super::verdict::{Decision, Reason};
 use super::{pins, rules, unlisted};
 use crate::config::call_rule::CallAccess;
-use crate::config::{Access, Drift, Policy};
+use crate::config::{Access, Drift};
 use crate::mcp::Tool;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
 use crate::relay::state::audit::{AuditEntry, Outcome};
 use crate::relay::state::platform::Hook;
+
+pub fn guard(call: &ProposedCall, _: &mut Decision) -> Result<(), Refusal> {
+    let least = call.definitions().map(|tool| is_visible(call.context, call.grant, tool)).min();
+    if least == Some(true) { Ok(()) } else { Err((Reason::NoSuchTool, None)) }
+}
 
 /// Whether a call must be decided by what the server lists now, as its name is too little.
 pub fn needs_definition(context: &RequestContext, grant: &Grant) -> bool {
@@ -55,13 +62,6 @@ pub fn is_visible(context: &RequestContext, grant: &Grant, tool: &Tool) -> bool 
 /// The most that any call to a visible tool can get.
 pub fn best_access(context: &RequestContext, grant: &Grant, tool: &Tool) -> CallAccess {
     let rules = rules::of_tool(&context.config, grant.label(), &tool.name);
-    rules::best(&rules, approval(&grant.policy, tool)).min(approval(&grant.own_policy, tool))
-}
-
-pub(super) fn approval(policy: &Policy, tool: &Tool) -> CallAccess {
-    match policy.access(&tool.outline()) {
-        Access::Hidden => CallAccess::Refused,
-        Access::Asks => CallAccess::Asks,
-        Access::Runs => CallAccess::Runs,
-    }
+    rules::best(&rules, rules::approval(&grant.policy, tool))
+        .min(rules::approval(&grant.own_policy, tool))
 }

@@ -1,11 +1,13 @@
 //! The one decision on a call. The tool loop and `/mcp` both ask it, and send only what it returns.
 //!
-//! In order: the filter and the lock, the pins, the rules, the client's own setting, and the
-//! `authorize` hook. Only the rules can give more than `require_approval` does.
+//! A call passes the guards that `decide.rs` lists, and then the `authorize` hook. Only the rules can
+//! give more than `require_approval` does.
 
+mod arguments;
 mod authorize;
 mod conditions;
 mod decide;
+mod guard;
 mod listing;
 mod pins;
 mod rules;

@@ -1,9 +1,9 @@
 //! `pinned_arguments`: taken from the model, and set from the login or the config.
 
-use std::borrow::Cow;
-
 use indexmap::IndexSet;
 
+use super::guard::{ProposedCall, Refusal};
+use super::verdict::{Decision, Reason};
 use crate::config::call_rule::{PinSource, PinnedArgument};
 use crate::config::quoted;
 use crate::json::{Json, Raw, folded, loose_name, schema};
@@ -11,6 +11,7 @@ use crate::mcp::Tool;
 use crate::relay::access::caller::Caller;
 use crate::relay::access::context::RequestContext;
 use crate::relay::access::grant::Grant;
+use crate::relay::state::audit::DecidedBy;
 
 struct Pin<'c> {
     /// Its place in the config.
@@ -43,31 +44,28 @@ pub fn hide_pinned(context: &RequestContext, grant: &Grant, tool: &Tool) -> Opti
     (!pins.is_empty()).then(|| schema::without_fields(tool.input_schema(), is_pinned))
 }
 
-/// The arguments with their pins set. Setting them again changes nothing, so an approval still fits.
-/// The error is why the call must be refused, with the pin's index.
-pub fn apply<'a>(
-    context: &RequestContext,
-    grant: &Grant,
-    listing: &[Tool],
-    tool: &str,
-    arguments: Raw<'a>,
-) -> Result<Cow<'a, str>, (String, usize)> {
-    let pins = of_tool(context, grant, tool);
+/// Sets the pinned arguments. Setting them again changes nothing, so an approval still fits.
+pub fn guard(call: &ProposedCall, decision: &mut Decision) -> Result<(), Refusal> {
+    let ProposedCall { context, grant, listing, name: tool } = *call;
+    let (pins, arguments) = (of_tool(context, grant, tool), Raw::trusted(&decision.arguments));
     if pins.is_empty() {
-        return Ok(arguments.text().into());
+        return Ok(());
     }
+    let refusal =
+        |cause: String, pin: &Pin| (Reason::not_called(&cause), Some(DecidedBy::Pin(pin.index)));
     let mut names = IndexSet::new();
     for pin in &pins {
-        names.extend(names_to_set(pin, listing, tool).map_err(|cause| (cause, pin.index))?);
+        names.extend(names_to_set(pin, listing, tool).map_err(|cause| refusal(cause, pin))?);
     }
     let free = arguments.entries().filter(|(key, _)| pin_of(&pins, key).is_none());
     let mut fields: Vec<_> = free.map(|(key, value)| (key, value.into())).collect();
     for (pin, name) in names.into_iter().filter_map(|name| Some((pin_of(&pins, &name)?, name))) {
         let missing = || format!("The relay has no {} for this user.", quoted(&name));
-        let value = value_of(pin.config, &context.caller).ok_or_else(|| (missing(), pin.index))?;
+        let value = value_of(pin.config, &context.caller).ok_or_else(|| refusal(missing(), pin))?;
         fields.push((name.into(), value));
     }
-    Ok(Json::Object(fields).to_text().into())
+    decision.arguments = Json::Object(fields).to_text();
+    Ok(())
 }
 
 /// For each pin on the whole server, a tool that declares its argument and so shows that it is no slip.

@@ -4,21 +4,54 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::conditions;
+use super::guard::{ProposedCall, Refusal};
+use super::verdict::{Decision, Reason, Verdict};
 use crate::config::call_rule::{CallAccess, CallRule};
 use crate::config::condition::{Condition, Truth};
-use crate::config::quoted;
 use crate::config::relay::RelayConfig;
-use crate::json::{Raw, Unreadable};
+use crate::config::{Access, Policy, quoted};
+use crate::json::{Raw, Unreadable, schema};
+use crate::mcp::Tool;
+use crate::relay::state::audit::DecidedBy;
 
 /// A rule and its index in the config.
 type Numbered<'c> = (usize, &'c CallRule);
 
-pub struct Ruling<'c> {
-    pub access: CallAccess,
+struct Ruling<'c> {
+    access: CallAccess,
     /// None if `require_approval` stands.
-    pub rule: Option<Numbered<'c>>,
+    rule: Option<Numbered<'c>>,
     /// The first condition that was in doubt, and its key.
     doubt: Option<(&'c str, &'c Condition)>,
+}
+
+/// Gives the call what the rules or `require_approval` do, and no more than its client asks for.
+pub fn guard(call: &ProposedCall, decision: &mut Decision) -> Result<(), Refusal> {
+    let least =
+        |policy| call.definitions().map(|tool| approval(policy, tool)).min().unwrap_or_default();
+    let rules = of_tool(&call.context.config, call.grant.label(), call.name);
+    let ruled = call.definitions().filter(|_| !rules.is_empty());
+    let declared = ruled.flat_map(|tool| schema::names(tool.input_schema())).collect();
+    let ruling =
+        apply(&rules, Raw::trusted(&decision.arguments), &declared, least(&call.grant.policy))
+            .map_err(|(problem, rule)| (Reason::Arguments(problem), Some(DecidedBy::Rule(rule))))?;
+    let access = ruling.access.min(least(&call.grant.own_policy));
+    decision.by =
+        ruling.rule.filter(|_| access == ruling.access).map(|(index, _)| DecidedBy::Rule(index));
+    decision.verdict = match access {
+        CallAccess::Runs => Verdict::Runs,
+        CallAccess::Asks => Verdict::Asks,
+        CallAccess::Refused => return Err((Reason::Stated(ruling.reason()), decision.by)),
+    };
+    Ok(())
+}
+
+pub fn approval(policy: &Policy, tool: &Tool) -> CallAccess {
+    match policy.access(&tool.outline()) {
+        Access::Hidden => CallAccess::Refused,
+        Access::Asks => CallAccess::Asks,
+        Access::Runs => CallAccess::Runs,
+    }
 }
 
 pub fn of_tool<'c>(config: &'c RelayConfig, label: &str, tool: &str) -> Vec<Numbered<'c>> {
@@ -36,7 +69,7 @@ pub fn best(rules: &[Numbered], usual: CallAccess) -> CallAccess {
 }
 
 /// The error is a key in another spelling than a rule's, with the index of that rule.
-pub fn apply<'c>(
+fn apply<'c>(
     rules: &[Numbered<'c>],
     arguments: Raw,
     declared: &HashSet<Cow<str>>,
@@ -77,7 +110,7 @@ pub fn apply<'c>(
 
 impl Ruling<'_> {
     /// What the model is told of a refusal. One that wrote `"20"` for 20 can then mend its call.
-    pub fn reason(&self) -> String {
+    fn reason(&self) -> String {
         let stated = self.rule.and_then(|(_, rule)| rule.reason.as_deref());
         let stated = stated.filter(|reason| !reason.trim().is_empty());
         let reason = stated.unwrap_or("The tool was not called. A rule refuses this call.");

@@ -3,12 +3,12 @@
 
 use std::collections::HashSet;
 
-use super::verdict::Reason;
+use super::guard::{ProposedCall, Refusal};
+use super::verdict::{Decision, Reason};
 use crate::config::call_rule::CallAccess;
 use crate::config::quoted;
 use crate::config::relay::RelayConfig;
 use crate::json::loose_name;
-use crate::mcp::Tool;
 use crate::relay::state::audit::DecidedBy;
 
 struct GuardedTool<'c> {
@@ -47,22 +47,19 @@ pub fn has_guarded_tools(config: &RelayConfig, label: &str) -> bool {
     guarded_tools(config, label).next().is_some()
 }
 
-/// Why a call to the tool `called` must be refused, if a guarded tool is missing from the listing.
-pub fn refusal(
-    config: &RelayConfig,
-    label: &str,
-    listing: &[Tool],
-    called: &str,
-) -> Option<(Reason, DecidedBy)> {
+/// Refuses the call if a guarded tool is missing from the listing.
+pub fn guard(call: &ProposedCall, _: &mut Decision) -> Result<(), Refusal> {
+    let ProposedCall { context, grant, listing, name: called } = *call;
+    let (config, label) = (&context.config, grant.label());
     let listed: HashSet<_> = listing.iter().map(|tool| tool.name.as_str()).collect();
     // The model knows the tool as `label__name`, so people write that too.
     let spellings = [loose_name(called), loose_name(&[label, called].concat())];
     let mut unlisted = guarded_tools(config, label).filter(|tool| !listed.contains(tool.name));
-    unlisted.find_map(|GuardedTool { name, is_optional, by }| {
+    unlisted.try_for_each(|GuardedTool { name, is_optional, by }| {
         let way_out = if spellings.contains(&loose_name(name)) {
             format!("The relay's config must spell it {}.", quoted(called))
         } else if is_optional {
-            return None;
+            return Ok(());
         } else {
             "The relay's config must give the tool's name, or `optional: true`.".into()
         };
@@ -71,6 +68,6 @@ pub fn refusal(
             by.name(),
             quoted(name)
         );
-        Some((Reason::not_called(&cause), by))
+        Err((Reason::not_called(&cause), Some(by)))
     })
 }
