@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 
-use super::identity::RequestIdentity;
+use super::identity::{QUICK_RETRY_MS, RequestIdentity};
 use crate::http::Response;
 use crate::relay::access::context::RequestContext;
 use crate::relay::state::records::{Record, RequestStage, ServedRequest};
@@ -62,6 +62,7 @@ impl Attempt {
         }
         let found = self.context.store.get::<ServedRequest>(&self.identity.id).await?;
         let original = self.judge(found.clone())?;
+        self.has_failed.set(false);
         self.state.replace(original.clone().map_or(State::Unclaimed(found), State::Retrying));
         Ok(original)
     }
@@ -215,7 +216,7 @@ impl Attempt {
 }
 
 /// A new request that failed before it claimed anything will be retried. That retry must not get the
-/// response of an earlier request with the same body.
+/// response of an earlier request with the same body, unless that is so recent that it may be its own retry.
 impl Drop for Attempt {
     fn drop(&mut self) {
         let is_unclaimed = matches!(self.state.get_mut(), State::Unclaimed(_));
@@ -225,7 +226,9 @@ impl Drop for Attempt {
         let (store, id, began) = (self.context.store.clone(), self.identity.id.clone(), self.began);
         drop(self.context.hooks.finish(async move {
             let found = store.get::<ServedRequest>(&id).await?;
-            let earlier = found.filter(|found| found.delivered_at.is_some_and(|then| then < began));
+            let earlier = found.filter(|found| {
+                found.delivered_at.is_some_and(|then| then + QUICK_RETRY_MS <= began)
+            });
             let retiring = earlier.map(|earlier| {
                 let from = Some(earlier.encode());
                 let to = Row::of(&ServedRequest { stage: RequestStage::Harmless, ..earlier });

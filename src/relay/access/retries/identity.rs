@@ -11,7 +11,7 @@ use crate::relay::wire::item::ItemKind;
 const KEYED_MS: u64 = 24 * 60 * 60 * 1000;
 const RETRY_MS: u64 = 15 * 60 * 1000;
 /// The AI SDK retries after 2 s and 4 s more, and a person seldom repeats a message so soon.
-const UNMARKED_MS: u64 = 10_000;
+pub const QUICK_RETRY_MS: u64 = 10_000;
 
 /// What a request says of itself.
 #[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
@@ -79,7 +79,7 @@ impl RequestIdentity {
             _ if served.stage == RequestStage::Harmless => false,
             Claim::Keyed => true,
             Claim::Retry => is_within(RETRY_MS),
-            Claim::Unmarked => is_within(UNMARKED_MS),
+            Claim::Unmarked => is_within(QUICK_RETRY_MS),
         }
     }
 }

@@ -153,7 +153,7 @@ impl Operation {
     }
 
     /// The id that picks its shard. One that is for a whole shard has none.
-    pub(super) fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         match self {
             Self::Members { response_id: Some(response_id), .. }
             | Self::Erase { response_id, .. } => response_id,

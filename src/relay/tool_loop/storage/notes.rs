@@ -1,5 +1,7 @@
 //! The rows that a run has yet to write. One that is noted again before then is written once.
 
+use std::collections::HashSet;
+
 use indexmap::{IndexMap, IndexSet};
 
 use crate::relay::state::store::{Key, Operation};
@@ -19,6 +21,7 @@ pub struct Notes {
     waiting: Batch,
     /// The `count` of the last batch that was written.
     written: u64,
+    written_ids: HashSet<String>,
     /// Every row that a write has been tried for.
     pub tried: IndexSet<Key>,
 }
@@ -58,6 +61,7 @@ impl Notes {
 
     pub fn mark_written(&mut self, batch: &Batch) {
         self.written = self.written.max(batch.count);
+        self.written_ids.extend(batch.rows.values().map(|(write, _)| write.id().to_owned()));
     }
 
     /// Takes back a batch that failed. What has been noted since is newer.
@@ -66,11 +70,12 @@ impl Notes {
         self.waiting.rows = rows;
     }
 
-    /// Drops all notes but those that outlast the run.
+    /// Drops all notes but those that outlast the run. A call that was never stored was never sent.
     pub fn take_results(&mut self) -> Vec<Operation> {
         let rows = self.take().rows.into_values();
-        rows.filter(|(_, urgency)| *urgency == Urgency::EvenIfStopped)
-            .map(|(write, _)| write)
-            .collect()
+        let results = rows.filter(|(write, urgency)| {
+            *urgency == Urgency::EvenIfStopped && self.written_ids.contains(write.id())
+        });
+        results.map(|(write, _)| write).collect()
     }
 }
