@@ -73,6 +73,9 @@ impl PendingCall {
                 return Vec::new();
             }
         };
+        if self.may_change_something() && !answer.as_ref().is_err_and(Error::wants_another_token) {
+            log.has_acted.set(true);
+        }
         session.hide_id(&client);
         session.has_new_tools.update(|known| client.take_list_changed() || known);
         let answer = match answer {

@@ -310,10 +310,14 @@ impl RunState {
             results[place] = self.result_for_model(&id, images)?;
         }
         commit.clone().await?;
-        sessions
-            .iter()
-            .find_map(|session| session.stop.take())
-            .map_or(Ok(results), |refusal| Err(refusal.into()))
+        let Some(refusal) = sessions.iter().find_map(|session| session.stop.take()) else {
+            return Ok(results);
+        };
+        // An app sends the same request again once its user has logged in, and that one is new.
+        if !log.has_acted.get() {
+            log.writer.attempt.forget().await;
+        }
+        Err(refusal.into())
     }
 
     fn result_for_model(&mut self, id: &str, mut images: Vec<Image>) -> Result<Vec<Part>, Stop> {

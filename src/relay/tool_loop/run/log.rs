@@ -34,6 +34,8 @@ pub struct RunLog {
     rows: RefCell<ResponseRows>,
     progress: Cell<Progress>,
     bytes: Cell<usize>,
+    /// Whether a server has taken a call that may change something.
+    pub has_acted: Cell<bool>,
 }
 
 impl RunLog {
@@ -52,6 +54,7 @@ impl RunLog {
             rows: ResponseRows::new(writer, order).into(),
             progress: Progress::Tentative.into(),
             bytes: Cell::default(),
+            has_acted: Cell::default(),
         })
     }
 
