@@ -97,7 +97,10 @@ export function createBackend(readMachine: () => Promise<Machine>, send: Handler
       if (!relay) throw new Error("The playground has been restarted since this began, so it is lost.");
       const { method, signal } = request;
       const body = method === "GET" ? undefined : await request.text();
-      const response = await relay(new Request(`http://localhost${rest}${search}`, { method, body, signal }));
+      // The page never retries, and a person may well send one prompt twice.
+      const headers = { "idempotency-key": randomId() };
+      const url = `http://localhost${rest}${search}`;
+      const response = await relay(new Request(url, { method, headers, body, signal }));
       const [, connected] = /^\/v1\/connections\/([^/]+)$/.exec(rest) ?? [];
       if (connected && method === "PUT" && response.ok) logins.set(connected, randomId());
       return response;
