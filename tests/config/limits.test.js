@@ -14,8 +14,9 @@ async function outcomesWithinCap(name) {
 describe("within 128 MB", { timeout: 180_000 }, () => {
   test.each(Object.keys(ORDINARY))("every function takes %s", async (name) => {
     const outcomes = Object.values(await outcomesWithinCap(name));
-    // Anthropic takes twenty servers.
-    expect(new Set(outcomes.filter((outcome) => outcome !== "too-many-servers"))).toEqual(new Set(["ok"]));
+    // Anthropic takes twenty servers, and no provider takes a lock.
+    const refusals = ["too-many-servers", name.includes("lock") && "access-widened"];
+    expect(new Set(outcomes.filter((outcome) => !refusals.includes(outcome)))).toEqual(new Set(["ok"]));
   });
 
   test.each(Object.keys(COSTLY))("every function answers for %s", async (name) => {

@@ -29,7 +29,7 @@ const hooks = {
     return new Response(text, { headers: { "content-type": type } });
   },
 };
-const relayOf = (target, routes, more) => {
+const relayOf = (target, routes, more, moreHooks) => {
   const upstream = {
     target,
     base_url: "https://model.example.com/v1",
@@ -37,16 +37,25 @@ const relayOf = (target, routes, more) => {
     models: ["m"],
   };
   const clients = [{ name: "web", token: { env: "TOKEN" }, routes }];
-  return createRelay({ upstream, clients, servers: [server], ...more }, hooks);
+  return createRelay({ upstream, clients, servers: [server], ...more }, { ...hooks, ...moreHooks });
 };
 const hosted = relayOf("openai-responses", ["responses", "agents", "mcp"]);
-const locked = relayOf("chat-completions", ["responses", "mcp"], {
-  lock: lock({ crm: [tool("find"), tool("note")] }),
-});
+const locked = relayOf(
+  "chat-completions",
+  ["responses", "mcp"],
+  {
+    lock: lock({ crm: [tool("find"), tool("note")] }),
+  },
+  {
+    // A new credential for each request, so that no listing is taken from the cache.
+    credentials: () => ({ authorization: ENV.CRM, headers: { "x-request-key": crypto.randomUUID() } }),
+  },
+);
 
 async function post(relay, path, body, answer) {
   [peer, sent, audit] = [answer, [], []];
-  const init = { method: "POST", headers: { authorization: `Bearer ${ENV.TOKEN}` }, body };
+  const headers = { authorization: `Bearer ${ENV.TOKEN}`, "x-stainless-retry-count": "0" };
+  const init = { method: "POST", headers, body };
   const reply = await relay.fetch(new Request(`http://localhost${path}`, init), ENV);
   return new TextDecoder("utf-8", { ignoreBOM: true }).decode(await reply.arrayBuffer());
 }

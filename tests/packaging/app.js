@@ -3,7 +3,7 @@
 import { check } from "mcpwire";
 import { check as checkSource } from "mcpwire/source";
 import { readStream } from "mcpwire/stream";
-import { createRelay } from "mcpwire/worker";
+import { createRelay, memoryStore } from "mcpwire/worker";
 
 export async function exercise() {
   const { diagnostics } = check(
@@ -13,9 +13,10 @@ export async function exercise() {
   const { text } = await readStream(
     new Response(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("")),
   ).final();
-  const health = await createRelay({ clients: [{ name: "a", routes: ["mcp"] }] }).fetch(
-    new Request("http://localhost/healthz"),
-  );
+  const health = await createRelay(
+    { clients: [{ name: "a", routes: ["mcp"] }] },
+    { store: memoryStore() },
+  ).fetch(new Request("http://localhost/healthz"));
   const inCode = checkSource("tool = dict(type='mcp', server_label=1, server_url=url, **rest)").diagnostics;
   return `${diagnostics[0].code} ${inCode[0].code} ${text} ${await health.text()}`;
 }
