@@ -13,10 +13,11 @@ export async function exercise() {
   const { text } = await readStream(
     new Response(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("")),
   ).final();
-  const health = await createRelay(
-    { clients: [{ name: "a", routes: ["mcp"] }] },
-    { store: memoryStore() },
-  ).fetch(new Request("http://localhost/healthz"));
+  // A page is bundled for production, where a store must be chosen. A Worker refuses this one.
+  const hooks = globalThis.document ? { store: memoryStore() } : {};
+  const health = await createRelay({ clients: [{ name: "a", routes: ["mcp"] }] }, hooks).fetch(
+    new Request("http://localhost/healthz"),
+  );
   const inCode = checkSource("tool = dict(type='mcp', server_label=1, server_url=url, **rest)").diagnostics;
   return `${diagnostics[0].code} ${inCode[0].code} ${text} ${await health.text()}`;
 }
